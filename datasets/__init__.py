@@ -1,0 +1,1 @@
+"""Sample prices and screenshots."""

@@ -1,0 +1,1 @@
+"""Prices from a chart's axis."""

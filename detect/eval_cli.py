@@ -1,0 +1,59 @@
+"""The `detect-eval` command."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from detect.cli import Direct, Model, Up
+from toolkit import options
+from toolkit.console import log, new_app, run
+from toolkit.display import print_table
+from toolkit.files import claim, write_text
+
+app = new_app()
+
+
+@app.command(no_args_is_help=True)
+def evaluate(
+    dataset: Annotated[Path, Argument(help="A YOLO dataset: its folder or its data.yaml.")],
+    model: Model = "rules",
+    direct: Direct = False,
+    match_iou: Annotated[float, Option(min=0.01, max=1, help="The overlap at which a box counts as found.")] = 0.4,
+    min_boxes: Annotated[int, Option(min=0, metavar="N", help="Classes with fewer true boxes stay out of the mean.")] = 10,
+    split: Annotated[str | None, Option(help="Default: test, or else val.")] = None,
+    up: Up = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Write report.html, with curves and the worst errors, here.")] = None,
+    json_file: options.Json = None,
+    overwrite: options.Overwrite = False,
+    jobs: options.Jobs = -1,
+) -> None:
+    """Score a model by mean average precision. Classes are matched by name.
+
+    \b
+    Examples:
+      detect-eval my-dataset --out scores
+      detect-eval my-dataset --model run/model.onnx --direct --match-iou 0.5
+    """
+    from detect import evaluation
+    from detect.detector import Detection
+    from detect.yolo.dataset import Dataset
+
+    opened = Dataset.open(dataset)
+    options.check_target(json_file, options.JSON_SUFFIXES, [opened.index.with_name("manifest.json")])
+    if out:
+        claim(out, "detect-eval", overwrite)
+    result = evaluation.evaluate(opened, Detection(model, direct, up=up), match_iou, min_boxes, split, jobs)
+    if out:
+        result.write_report(out)
+        write_text(out / "scores.json", json.dumps(result.summary, indent=1, ensure_ascii=False) + "\n")
+        log.info("Open %s", out / "report.html")
+    if options.write_json(json_file, result.summary):
+        print_table(*result.table())
+        print(result.headline)
+    raise Exit(result.summary["unreadable"] > 0)
+
+
+def main() -> None:
+    run(app)

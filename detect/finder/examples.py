@@ -1,0 +1,134 @@
+"""Random screenshots of real prices, and what each network should answer for them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from detect.finder.sampling import CANDLE, EMPTY, OTHER, SPOTTER_ROW, Strips, shrunk
+from render.draw.dice import Dice
+from render.draw.lookalikes import LOOKALIKES
+from render.draw.plain import Chart
+from render.draw.scene import Scene, draw_scene
+from toolkit.candles import Array, Candles, heikin_ashi, mirrored
+
+SPOTTER_SIZE = (224, 48)  # width and height of its training input
+UNSURE = -1  # a kind that the loss passes over
+_SQUEEZES = {(1, 2): 17, (1, 4): 36, (2, 4): 20, (2, 8): 23, (4, 8): 4}
+_STRIP_ROWS = np.array([40, 72, 128, 224, 400])
+
+
+def _prices(series: Sequence[Candles], bars: int, dice: Dice) -> Array:
+    while True:
+        source = dice.choices(series, [len(s) ** 0.3 for s in series])[0]
+        start = dice.randrange(max(1, len(source) - bars))
+        ohlc = source.ohlc[:, start : start + bars]
+        if (ohlc[1] > ohlc[2]).mean() > 0.8:
+            ohlc = mirrored(ohlc) if dice.chance(0.5) else ohlc
+            return heikin_ashi(ohlc) if dice.chance(0.03) else ohlc
+
+
+def _hidden_share(chart: Chart) -> Array:
+    """How much of each candle's centre line something covers."""
+    x, high, low = chart.candles.x, chart.candles.y[1] - 0.5, chart.candles.y[2] + 0.5
+    share = np.zeros(len(x))
+    for cover in chart.covers:
+        overlap = (np.minimum(low, cover.bottom) - np.maximum(high, cover.top)).clip(0)
+        share += overlap / (low - high) * ((x > cover.left - 1) & (x < cover.right + 1))
+    return share
+
+
+def spotter_example(series: Sequence[Candles], dice: Dice) -> tuple[Array, Array]:
+    """An input, and (3, rows, columns) targets: centre lines, "among candles", and the log pitch."""
+    across, down = dice.choices(list(_SQUEEZES), list(_SQUEEZES.values()))[0]
+    width, height = SPOTTER_SIZE
+    lookalike = dice.choice(LOOKALIKES) if dice.chance(0.2) else None
+    pitch = dice.log_uniform(2.8, 15) if dice.chance(0.75) else dice.log_uniform(14, 48)
+    if lookalike is None and dice.chance(0.08):
+        pitch = dice.uniform(1.1, 2.8)
+    bar_height = min(down * 22, dice.log_uniform(1.0, 9) * (pitch * across) ** 0.8 * 1.5)
+    scene = Scene((width * across, height * down), bar_height=bar_height, dialogs=True, lookalike=lookalike)
+    chart = draw_scene(_prices(series, max(5, round(0.9 * width / pitch)), dice), scene, dice)
+
+    rows = height // SPOTTER_ROW
+    target = np.zeros((3, rows, width), np.float32)
+    if len(chart.candles):
+        candles = chart.candles.scaled(1 / across, 1 / down / SPOTTER_ROW)
+        pitch = float(np.mean(np.sort(np.diff(candles.x))[: len(candles) * 3 // 4]))
+        row = np.arange(rows)[:, None]
+        upright = ((row + 1 > candles.y[1]) & (row < candles.y[2])).astype(np.float32)  # (rows, n)
+        away = np.abs(np.arange(width) + 0.5 - candles.x[:, None])  # (n, columns)
+        bell = np.exp(-0.5 * (away / max(0.6, 0.11 * pitch)) ** 2) * (pitch > 2.3)
+        target[0] = np.minimum(1, upright @ bell)
+        target[1] = upright @ (away < max(1, 0.6 * pitch)) > 0
+        target[2] = np.log(pitch)
+        for cover in chart.covers:
+            left, top, right, bottom = np.divide(cover, (across, down * SPOTTER_ROW) * 2).round().clip(0).astype(int)
+            target[:2, top:bottom, left:right] = 0
+    return shrunk(chart.image, across, down), target
+
+
+@dataclass(frozen=True, eq=False)
+class StripExample:
+    pixels: Array  # (rows, columns, 3)
+    kind: int
+    edges: Array  # in rows; NaN where there is nothing to learn
+    offset: float  # of the centre line, in pitches
+    half_width: float  # in pitches
+    direction: int  # 1 up, -1 down, 0 too small to tell
+
+
+def _reader_chart(series: Sequence[Candles], dice: Dice) -> tuple[Chart, float]:
+    lookalike = dice.choice(LOOKALIKES) if dice.chance(0.09) else None
+    if dice.chance(0.2):
+        bars, size = dice.randint(11, 19), dice.choice([64, 64, 64, 80, 96])
+        scene = Scene((size, size), lookalike=lookalike)
+    else:
+        pitch = dice.choices([dice.log_uniform(3, 6), dice.log_uniform(5.5, 20), dice.log_uniform(20, 150)], [22, 68, 10])[0]
+        bars = max(7, min(30, round(420 / pitch)))
+        bar_height = min(170, dice.log_uniform(1.5, 13) * pitch**0.7)
+        size = (max(130, round(bars * pitch * 1.08)), round(np.clip(bar_height * 5.5, 70, 440)))
+        scene = Scene(size, None, dice.chance(0.3), bar_height, dialogs=True, lookalike=lookalike)
+    chart = draw_scene(_prices(series, bars, dice), scene, dice)
+    return chart, chart.candles.pitch if len(chart.candles) else 0.95 * scene.size[0] / bars
+
+
+def reader_examples(series: Sequence[Candles], dice: Dice) -> list[StripExample]:
+    """Strips of one chart: its candles, its empty slots and its look-alikes, aimed as roughly as in use."""
+    chart, pitch = _reader_chart(series, dice)
+    height, width = chart.image.shape[:2]
+    candles, edges, hidden = chart.candles, chart.candles.edges(), _hidden_share(chart)
+    aims: list[tuple[float, float, float, int, int]] = []  # x, top, bottom, kind, candle
+    for bar, (x, (high, _, _, low)) in enumerate(zip(candles.x.tolist(), edges.T.tolist(), strict=True)):
+        if low > 2 and high < height - 2 and 0 < x < width:
+            kind = CANDLE if hidden[bar] == 0 else OTHER if hidden[bar] > 0.3 else UNSURE
+            aims.append((x, max(high, 0), min(low, height), kind, bar))
+        for slot in (x - pitch, x + pitch):
+            if 0 < slot < width and np.abs(candles.x - slot).min() > 0.7 * pitch and dice.chance(0.6):
+                covered = any(c.left - pitch < slot < c.right + pitch and c.top < low + 50 and c.bottom > high - 50 for c in chart.covers)
+                aims += [] if covered else [(slot, max(0, high - dice.uniform(5, 45)), min(height, low + dice.uniform(5, 45)), EMPTY, -1)]
+    for x, top, bottom in dice.sample(chart.decoys.tolist(), min(len(chart.decoys), 2 if len(candles) else 16)):
+        beside = (np.abs(candles.x - x) < pitch) & (edges[0] < bottom + 50) & (edges[3] > top - 50)
+        if not beside.any() and bottom > 0 and top < height:
+            aims.append((x, max(top, 0), min(bottom, height), OTHER if bottom - top > 5 else UNSURE, -1))
+
+    strips = Strips(chart.image, pitch * dice.gauss(1, 0.03))
+    examples = []
+    for x, top, bottom, kind, bar in aims:
+        rows = int(_STRIP_ROWS[min(len(_STRIP_ROWS) - 1, _STRIP_ROWS.searchsorted(bottom - top + dice.uniform(8, 26)))])
+        start = round(top - (rows - bottom + top) * dice.uniform(0.1, 0.9))
+        if bottom - top > 24 and dice.chance(0.05):  # the spotter missed one end
+            start = round(top + dice.uniform(0, 10) if dice.chance(0.5) else bottom - rows - dice.uniform(0, 10))
+        miss = dice.gauss(0, 0.15 + 0.025 * pitch) * (2.5 if dice.chance(0.1) else 1)
+        pixels = strips.cut(np.array([x - miss]), np.array([start]), rows)[0]
+        if kind != CANDLE:
+            examples.append(StripExample(pixels, kind, np.full(4, np.nan), 0, 0, 0))
+            continue
+        # What the border cuts runs on, repeated, to the end of the strip.
+        truth = np.where(edges[:, bar] < 0, 0, np.where(edges[:, bar] > height, rows, edges[:, bar] - start))
+        rise = candles.y[0, bar] - candles.y[3, bar]
+        direction = int(np.sign(rise)) if abs(rise) > 0.7 else 0
+        examples.append(StripExample(pixels, kind, truth, miss / pitch, candles.half_width[bar] / pitch, direction))
+    return examples

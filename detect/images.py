@@ -1,0 +1,90 @@
+"""Users' images, as a viewer shows them."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from toolkit.candles import Array
+from toolkit.console import log
+from toolkit.errors import InputError
+from toolkit.files import PathLike, expand, walk
+
+SUFFIXES = frozenset((".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", ".gif", ".tif", ".tiff"))
+_UNOPENABLE = frozenset((".heic", ".heif", ".avif", ".jxl", ".svg", ".psd", ".dng"))
+_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF")  # Pillow would hand some others to outside programs
+MAX_PIXELS = 100_000_000
+MAX_SIDE = 32_000
+_TOO_LARGE = f"it is larger than the limit of 100 megapixels and {MAX_SIDE:,} pixels a side; crop or shrink it"
+warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our own limit applies
+
+ImageSource = PathLike | Image.Image | Array
+
+
+def find_images(patterns: Iterable[PathLike], skip_output_of: str | None = None) -> list[Path]:
+    """Files as given, and the images inside folders. What a wildcard matches is sifted like a folder."""
+    found: list[Path] = []
+    unopenable = 0
+    for pattern in patterns:
+        for path in expand([pattern], skip_output_of):
+            if path == Path(pattern) and not path.is_dir():
+                found.append(path)
+                continue
+            inside = list(walk(path, skip_output_of)) if path.is_dir() else [path]
+            found += [file for file in inside if file.suffix.lower() in SUFFIXES]
+            unopenable += sum(file.suffix.lower() in _UNOPENABLE for file in inside)
+    if unopenable:
+        log.warning("%d images of a kind that cannot be opened (such as HEIC) were passed over; save them as PNG", unopenable)
+    return list(dict.fromkeys(found))
+
+
+def _opened(path: PathLike) -> Image.Image:
+    try:
+        with Image.open(path, formats=_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
+                raise InputError(_TOO_LARGE)
+            image.load()
+            ImageOps.exif_transpose(image, in_place=True)
+            return image
+    except Image.DecompressionBombError as error:
+        raise InputError(_TOO_LARGE) from error
+    except Image.UnidentifiedImageError as error:
+        raise InputError("it is not a PNG, JPEG, WebP, BMP, GIF or TIFF image") from error
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise InputError(getattr(error, "strerror", None) or f"the image is damaged ({error})") from error
+
+
+def _bytes(pixels: Array) -> Array:
+    if pixels.dtype == np.uint8:
+        return pixels
+    brightest = np.nanmax(pixels, initial=0)
+    full = 1 if brightest <= 1 else 255 if brightest <= 255 else max(65535, brightest)
+    return (np.nan_to_num(pixels) * (255 / full)).round().clip(0, 255).astype(np.uint8)
+
+
+def renditions(source: ImageSource) -> list[Array]:
+    """The image as RGB. One with a see-through background comes twice: on white and on black."""
+    if isinstance(source, np.ndarray):
+        if not source.size or source.ndim not in (2, 3) or source.shape[2:] not in ((), (3,), (4,)):
+            raise InputError(f"an image array is (height, width), or that by 3 (RGB) or 4 (RGBA), not {source.shape}")
+        if source.shape[2:] == (3,):
+            return [np.ascontiguousarray(_bytes(source))]
+        image = Image.fromarray(_bytes(source))
+    else:
+        image = _opened(source) if isinstance(source, str | os.PathLike) else ImageOps.exif_transpose(source)
+    if image.mode.startswith(("I", "F")):  # Pillow's own conversion clips these at 255
+        image = Image.fromarray(_bytes(np.asarray(image)))
+    if image.has_transparency_data and (alpha := (image := image.convert("RGBA")).getchannel("A")).getextrema() != (255, 255):
+        see_through = sum(alpha.histogram()[:200]) > 0.3 * image.width * image.height
+        backdrops = (Image.new("RGBA", image.size, colour) for colour in ("white", "black")[: 1 + see_through])
+        return [np.asarray(Image.alpha_composite(backdrop, image).convert("RGB")) for backdrop in backdrops]
+    return [np.asarray(image if image.mode == "RGB" else image.convert("RGB"))]
+
+
+def load_image(source: ImageSource) -> Array:
+    return renditions(source)[0]

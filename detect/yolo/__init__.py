@@ -1,0 +1,1 @@
+"""Box detectors: datasets, networks, training and inference."""

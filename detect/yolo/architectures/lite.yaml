@@ -1,0 +1,8 @@
+# The default YOLO-LITE: its grid has a cell every 2 pixels across, and each cell is a whole column.
+nc: 14
+backbone: # [from, repeats, module, [inputs, outputs, size, stride, dilation]]
+  - [-1, 1, LiteConv, [3, 24, 4, 2]]
+  - [-1, 1, LiteConv, [24, 16]]
+  - [-1, 1, LiteConv, [16, 16]]
+head:
+  - [-1, 1, ColumnHead, [16, nc, 10]] # the last number: how many candles each cell sees

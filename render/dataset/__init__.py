@@ -1,0 +1,1 @@
+"""YOLO datasets of drawn charts."""

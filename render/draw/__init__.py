@@ -1,0 +1,1 @@
+"""The rasteriser and everything that it draws."""

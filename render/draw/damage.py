@@ -1,0 +1,52 @@
+"""What happens to a screenshot on its way to us: rescaling, blur and JPEG."""
+
+from __future__ import annotations
+
+import os
+from functools import cache
+from typing import Any
+
+import cv2
+
+from render.draw.dice import Dice
+from toolkit.candles import Array
+
+
+@cache
+def _albumentations() -> Any:
+    os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # it would ask PyPI for a newer release
+    import albumentations
+
+    return albumentations
+
+
+@cache
+def _wear() -> Any:
+    tools = _albumentations()
+    methods = {"downscale": cv2.INTER_AREA, "upscale": cv2.INTER_CUBIC}
+    return tools.Compose(
+        [
+            tools.Downscale(scale_range=(0.65, 0.95), interpolation_pair=methods, p=0.05),
+            tools.GaussianBlur(blur_limit=(3, 3), sigma_limit=(0.3, 0.75), p=0.07),
+            tools.ImageCompression(quality_range=(50, 95), p=0.3),
+        ]
+    )
+
+
+def rescaled(image: Array, size: tuple[int, int], dice: Dice) -> Array:
+    """Resize to (width, height), as one of the usual programs would."""
+    if image.shape[1::-1] == size:
+        return image
+    methods = [cv2.INTER_AREA]
+    if size[0] > 0.6 * image.shape[1] and size[1] > 0.5 * image.shape[0]:  # or wicks would drop out
+        methods += [cv2.INTER_LINEAR, cv2.INTER_CUBIC]
+    resize = _albumentations().augmentations.geometric.functional.resize
+    resized: Array = resize(image, size[::-1], dice.choice(methods))
+    return resized
+
+
+def worn(image: Array, dice: Dice) -> Array:
+    wear = _wear()
+    wear.set_random_seed(dice.getrandbits(32))
+    damaged: Array = wear(image=image)["image"]
+    return damaged

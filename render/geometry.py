@@ -1,0 +1,109 @@
+"""From bars to pixels and boxes. Pixel (0, 0) covers 0..1, and y grows downwards."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from toolkit.candles import Array, Candles
+
+
+class Rect(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+
+@dataclass(frozen=True, eq=False)
+class PixelCandles:
+    """Candles as they lie in an image."""
+
+    x: Array  # centre lines
+    half_width: Array  # of the bodies
+    y: Array  # (4, candles): open, high, low, close
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, rows: slice | Array) -> PixelCandles:
+        return PixelCandles(self.x[rows], self.half_width[rows], self.y[:, rows])
+
+    @property
+    def pitch(self) -> float:
+        """The median distance between neighbours."""
+        return float(np.median(np.diff(self.x))) if len(self) > 1 else 3.0 * self.half_width.sum()
+
+    @property
+    def rising(self) -> Array:
+        return self.y[3] <= self.y[0]
+
+    def edges(self) -> Array:
+        """High, body top, body bottom and low, (4, candles)."""
+        return np.sort(self.y, axis=0)
+
+    def scaled(self, across: float, down: float) -> PixelCandles:
+        return PixelCandles(self.x * across, self.half_width * across, self.y * down)
+
+    def as_prices(self, breaks: Array) -> Candles:
+        """Pixel heights serve as prices: patterns do not change with shift or scale."""
+        return Candles(-self.y, breaks)
+
+    def boxes(self, first: Array, last: Array, width: int, height: int) -> Array:
+        """The xyxy box of each span of candles, clipped to the image."""
+        boxes = np.empty((len(first), 4))
+        half_pitch = self.pitch / 2
+        for box, a, b in zip(boxes, first.tolist(), last.tolist(), strict=True):
+            high, low = self.y[1, a : b + 1].min(), self.y[2, a : b + 1].max()
+            box[:] = self.x[a] - half_pitch, high, self.x[b] + half_pitch, low
+        return boxes.clip(0, (width, height, width, height))
+
+    def records(self) -> list[dict[str, float]]:
+        keys = ("x", "half_width", "open_y", "high_y", "low_y", "close_y")
+        rows = np.vstack([self.x, self.half_width, self.y]).T.round(2).tolist()
+        return [dict(zip(keys, row, strict=True)) for row in rows]
+
+
+def lay_out(ohlc: Array, area: Rect, body_share: float, slots: Array | None = None) -> PixelCandles:
+    """Spread (4, bars) prices over `area`. `slots` numbers their places where some stay empty."""
+    slots = np.arange(ohlc.shape[1]) if slots is None else slots
+    pitch = area.width / (slots[-1] + 1)
+    highest, lowest = ohlc.max(), ohlc.min()
+    y = area.top + (highest - ohlc) * (area.height / ((highest - lowest) or 1.0))
+    return PixelCandles(
+        area.left + (slots + 0.5) * pitch, np.full(len(slots), pitch * body_share / 2), y
+    )
+
+
+def xyxy_to_yolo(boxes: Array, width: int, height: int) -> Array:
+    """Centre and size, as fractions of the image."""
+    corners = boxes / (width, height, width, height)
+    return np.hstack([(corners[:, :2] + corners[:, 2:]) / 2, corners[:, 2:] - corners[:, :2]])
+
+
+def yolo_lines(labels: Array, boxes: Array, width: int, height: int) -> str:
+    rows = zip(labels.tolist(), xyxy_to_yolo(boxes, width, height).tolist(), strict=True)
+    return "".join(f"{label} {x:.6f} {y:.6f} {w:.6f} {h:.6f}\n" for label, (x, y, w, h) in rows)
+
+
+def yolo_to_xyxy(boxes: Array, width: int, height: int) -> Array:
+    centre, half = boxes[:, :2], boxes[:, 2:] / 2
+    return np.hstack([centre - half, centre + half]) * (width, height, width, height)
+
+
+def box_iou(these: Array, those: Array) -> Array:
+    """Intersection over union of xyxy boxes, (these, those)."""
+    a, b = these[:, None], those[None]
+    common = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1)
+    areas = (a[..., 2:] - a[..., :2]).prod(-1) + (b[..., 2:] - b[..., :2]).prod(-1)
+    return common / np.maximum(areas - common, 1e-12)

@@ -1,0 +1,32 @@
+"""One chart with its boxes, for notebooks."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from render.dataset.settings import Rendering
+from render.draw.dice import Dice
+from render.picture import Picture, draw_picture
+from toolkit.candles import Candles
+from toolkit.errors import InputError
+from toolkit.files import PathLike
+from toolkit.patterns.models import series_model
+from toolkit.patterns.spans import DEFAULT_CONFIDENCE
+
+if TYPE_CHECKING:
+    from toolkit.prices.reading import Sources
+
+
+def chart(
+    prices: Sources | Candles, size: tuple[int, int] = (640, 400), style: str = "yahoo",
+    labeller: PathLike = "rules", clutter: bool = False, seed: int = 0,
+) -> Picture:  # fmt: skip
+    """Draw every bar of a DataFrame or file, and box the patterns whose context is in the picture."""
+    from toolkit.prices.reading import load_prices, only
+
+    (look,) = Rendering(size=size, styles=(style,)).looks()
+    candles = prices if isinstance(prices, Candles) else only(load_prices(prices))
+    if 2 * len(candles) > size[0]:
+        raise InputError(f"{len(candles)} bars do not fit in {size[0]} pixels; pass fewer, or a wider size")
+    spans = series_model(labeller).scan(candles).above(DEFAULT_CONFIDENCE)
+    return draw_picture(candles.ohlc, spans, size, look, clutter, Dice(seed))

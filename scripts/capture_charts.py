@@ -1,0 +1,119 @@
+"""Screenshot a price file in chart software that we did not write, with exact truth.
+
+npm install --prefix scripts/capture
+python scripts/capture_charts.py prices.csv --out captures
+detect-eval captures
+
+Needs Chromium and the capture extra. The result is for measuring: never train on it.
+"""
+
+import shutil
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import yaml
+from typer import Option
+
+from detect.images import load_image
+from render.dataset.shards import candle_truth
+from render.draw.dice import Dice
+from render.geometry import PixelCandles, yolo_lines
+from render.picture import Picture
+from toolkit import options
+from toolkit.candles import FIELDS, Candles
+from toolkit.console import new_app, progress, run
+from toolkit.errors import InputError, require_extra
+from toolkit.files import claim, write_text
+from toolkit.patterns.rules import NAMES, Rules
+from toolkit.prices.reading import load_prices
+from toolkit.prices.settings import Reading
+
+HERE = Path(__file__).with_name("capture")
+ENGINES = {
+    "lightweight-charts": "lightweight-charts/dist/lightweight-charts.standalone.production.js",
+    "echarts": "echarts/dist/echarts.min.js",
+    "plotly": "plotly.js-finance-dist-min/plotly-finance.min.js",
+}
+THEMES = (("#ffffff", "#e8eaf0", "#333333"), ("#131722", "#2a2e39", "#b2b5be"), ("#000000", "#303030", "#cccccc"), ("#fdf8ec", "#e5ddc8", "#554433"))
+PAINTS = (("#26a69a", "#ef5350"), ("#089981", "#f23645"), ("#0ecb81", "#f6465d"), ("#eb3341", "#12a150"), ("#2979ff", "#ff9100"))
+SIZES = ((800, 500), (1024, 600), (1280, 720), (1600, 900), (420, 640))
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic", "--no-first-run"]
+app = new_app()
+
+
+def random_chart(series: list[Candles], width: int, dice: Dice) -> tuple[Candles, dict[str, Any]]:
+    source = dice.choice(series)
+    count = min(round((width - 80) / dice.log_uniform(6, 22)), int(source.history().max()))
+    last = dice.choice(np.flatnonzero(source.history() >= count).tolist())
+    shown = source[last - count + 1 : last + 1]
+    seconds = np.arange(count) * 86_400 if shown.instants is None else shown.instants.astype("datetime64[s]").astype(int)
+    volume = np.ones(count) if shown.volume is None else np.nan_to_num(shown.volume)
+    bars = [dict(zip(("time", *FIELDS, "volume"), row, strict=True)) for row in zip(seconds.tolist(), *shown.ohlc.tolist(), volume.tolist(), strict=True)]
+    look = dict(zip(("background", "grid", "text", "up", "down"), dice.choice(THEMES) + dice.choice(PAINTS), strict=True))
+    return shown, {
+        "bars": bars,
+        "look": look | {"hollow": dice.chance(0.2)},
+        "averages": dice.sample([5, 10, 20, 30], dice.randrange(4)),
+        "volume": bool(np.ptp(volume) > 0) and dice.chance(0.5),
+        "closures": bool(np.median(np.diff(seconds)) == 86_400) and count * 9 < width and dice.chance(0.5),
+        "logarithmic": dice.chance(0.15),
+        "digits": int(np.clip(np.ceil(-np.log10(np.ptp(shown.ohlc) / 300)), 0, 8)),
+    }
+
+
+@app.command(no_args_is_help=True)
+@options.with_reading_options
+def capture(
+    out: Annotated[Path, Option(metavar="DIR", help="Becomes a YOLO dataset, with candles/*.json.")],
+    prices: options.Prices = None,
+    count: Annotated[int, Option(min=1, help="Screenshots; the three engines take turns.")] = 30,
+    chromium: Annotated[str, Option(help="The browser's name or path.")] = "chromium",
+    seed: options.Seed = 0,
+    overwrite: options.Overwrite = False,
+    reading: Reading = Reading(),
+) -> None:
+    """Screenshot prices in Lightweight Charts, ECharts and Plotly.
+
+    \b
+    Example:
+      python scripts/capture_charts.py prices.csv --count 150 --out captures
+    """
+    require_extra("capture")
+    from playwright.sync_api import sync_playwright
+
+    if not (browser_path := shutil.which(chromium)):
+        raise InputError(f"{chromium} was not found; install Chromium, or give its path with --chromium")
+    if not all((HERE / "node_modules" / script).exists() for script in ENGINES.values()):
+        raise InputError(f"the chart engines are missing; run npm install --prefix {HERE}")
+    series, dice = load_prices(prices or (), reading), Dice(seed)
+    claim(out, "capture", overwrite)
+    (out / "data.yaml").unlink(missing_ok=True)
+    (out / "images").mkdir(exist_ok=True)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=browser_path, args=OFFLINE)
+        for number in progress(range(count), "Capturing", count):
+            engine, (width, height) = list(ENGINES)[number % len(ENGINES)], dice.choice(SIZES)
+            shown, chart = random_chart(series, width, dice)
+            page = browser.new_page(viewport={"width": width, "height": height}, device_scale_factor=dice.choice([1, 1, 1.25, 1.5, 2]), offline=True, locale="en-US")
+            for script in (HERE / "node_modules" / ENGINES[engine], HERE / "engines.js"):
+                page.add_script_tag(path=script)
+            x, *y = np.array(page.evaluate("([engine, chart]) => capture(engine, chart)", [engine, chart])).T
+            lossy = dice.chance(0.25)
+            path = out / "images" / f"{number:03}_{engine}.{'jpg' if lossy else 'png'}"
+            page.screenshot(path=path, quality=dice.randint(65, 92) if lossy else None)
+            page.close()
+
+            image, spans = load_image(path), Rules().scan(shown)
+            # Engines do not tell their bodies' width, so half_width is nominal.
+            candles = PixelCandles(x, np.full(len(x), 0.35 * np.median(np.diff(x))), np.array(y))
+            picture = Picture(image, candles, spans, candles.boxes(spans.first, spans.last, *image.shape[1::-1]))
+            write_text(out / "labels" / f"{path.stem}.txt", yolo_lines(spans.label, picture.boxes, *image.shape[1::-1]))
+            write_text(out / "candles" / f"{path.stem}.json", candle_truth(picture, shown.ohlc))
+    index = {"train": "images", "val": "images", "names": dict(enumerate(NAMES))}
+    write_text(out / "data.yaml", "# For measuring only.\n" + yaml.safe_dump(index, sort_keys=False))
+    print(f"Wrote {out}; score it with: detect-eval {out}")
+
+
+if __name__ == "__main__":
+    run(app)

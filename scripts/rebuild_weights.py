@@ -1,0 +1,68 @@
+"""Rebuild a shipped model from a folder of price files.
+
+python scripts/rebuild_weights.py reader PRICES --work work
+
+The result is work/NAME.onnx. Measure it, and copy it to weights/ only if it is better.
+Each model trains on one core, keeps checkpoints in --work, and carries on after a kill.
+"""
+
+from pathlib import Path
+from typing import Annotated
+
+import cv2
+import torch
+from typer import Argument, Option
+
+from detect.finder.training import export, train_finder
+from detect.yolo.dataset import Dataset
+from detect.yolo.settings import Training
+from detect.yolo.training import MODEL, train_detector
+from render.dataset.settings import Rendering
+from render.dataset.writing import write_dataset
+from toolkit.candles import Candles
+from toolkit.console import new_app, run
+from toolkit.display import print_labeller_report
+from toolkit.errors import UsageError
+from toolkit.gaf.fitting import fit_to_rules
+from toolkit.gaf.settings import Fitting
+from toolkit.patterns.rules import Rules
+from toolkit.prices.reading import load_prices
+from toolkit.prices.splits import split_by_time
+
+FINDER_STEPS = {"spotter": 16_000, "reader": 20_000}
+app = new_app()
+
+
+def lite(series: list[Candles], work: Path) -> None:
+    pictures = work / "lite-dataset"
+    if not (pictures / "data.yaml").exists():
+        rendering = Rendering(160_000, styles=("yahoo", "random", "random"), val_share=0.01, test_share=0, candle_truth=True)
+        write_dataset(split_by_time(series, 0.05, 0), Rules(), pictures, rendering, jobs=1)
+    (work / "lite").mkdir(exist_ok=True)
+    train_detector(Dataset.open(pictures), work / "lite", Training(epochs=4, threads=1))
+    (work / "lite.onnx").write_bytes((work / "lite" / MODEL).read_bytes())
+
+
+@app.command(no_args_is_help=True)
+def rebuild(
+    name: Annotated[str, Argument(help="spotter, reader, gaf or lite.")],
+    prices: list[Path],
+    work: Annotated[Path, Option(help="For checkpoints and the result.")],
+) -> None:
+    """Rebuild a shipped model."""
+    if name not in (*FINDER_STEPS, "gaf", "lite"):
+        raise UsageError("the shipped models are spotter, reader, gaf and lite")
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
+    work.mkdir(parents=True, exist_ok=True)
+    series = load_prices(prices)
+    if name == "gaf":
+        print_labeller_report(fit_to_rules(split_by_time(series, 0.05, 0), work / "gaf.onnx", Fitting(steps=16_000)))
+    elif name == "lite":
+        lite(series, work)
+    else:
+        export(train_finder(name, series, FINDER_STEPS[name], work / f"{name}.pt"), work / f"{name}.onnx")
+
+
+if __name__ == "__main__":
+    run(app)

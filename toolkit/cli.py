@@ -1,0 +1,187 @@
+"""The `toolkit` command."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from typer import Exit, Option
+
+from toolkit import options
+from toolkit.console import log, new_app, output, run
+from toolkit.display import print_labeller_report, print_table
+from toolkit.errors import InputError, require_extra
+from toolkit.gaf.settings import Fitting
+from toolkit.patterns.spans import DEFAULT_CONFIDENCE
+from toolkit.prices.settings import Reading
+
+app = new_app()
+app.info.help = """Work with price series: read, scan, extend, and train or attack the labeller.
+
+\b
+Examples:
+  toolkit scan prices.csv
+  toolkit fit prices.csv --marks marks.csv --out mine.onnx
+"""
+
+
+@app.command()
+@options.with_reading_options
+def convert(prices: options.Prices = None, reading: Reading = Reading()) -> None:
+    """Print a price file as time,open,high,low,close[,volume], oldest first.
+
+    \b
+    Examples:
+      toolkit convert export.csv > clean.csv
+      toolkit convert minutes.csv --timeframe 15m
+    """
+    from toolkit.prices.reading import only, read_prices, write_csv
+
+    write_csv(only(read_prices(prices or (), reading)), sys.stdout)
+
+
+@app.command()
+@options.with_reading_options
+def scan(
+    prices: options.Prices = None,
+    model: Annotated[str, Option(help="rules, gaf, talib or a file from toolkit fit.")] = "rules",
+    json_file: options.Json = None,
+    min_confidence: options.MinConfidence = DEFAULT_CONFIDENCE,
+    reading: Reading = Reading(),
+) -> None:
+    """Print a JSON line for each pattern. Bars are numbered as `convert` prints them, from 0.
+
+    \b
+    Examples:
+      toolkit scan prices.csv
+      toolkit scan prices/ --model gaf --json patterns.jsonl
+    """
+    from toolkit.patterns import findings
+
+    options.check_target(json_file, options.JSON_SUFFIXES, [*(prices or ())])
+    failures: list[str] = []
+    table = findings.scan(prices or (), model, min_confidence, reading, failures)
+    with output(json_file) as stream:
+        if len(table):
+            stream.write(table.to_json(orient="records", lines=True, force_ascii=False))
+    raise Exit(bool(failures))
+
+
+@app.command()
+@options.with_reading_options
+def extrapolate(
+    bars: Annotated[int, Option(min=1, max=50_000_000, help="How many new bars.")],
+    prices: options.Prices = None,
+    seed: options.Seed = 0,
+    reading: Reading = Reading(),
+) -> None:
+    """Print simulated bars that carry on from the last one. They are training data, not a forecast.
+
+    \b
+    Example:
+      toolkit extrapolate prices.csv --bars 100000 > simulated.csv
+    """
+    from toolkit.prices.reading import load_prices, only, write_csv
+    from toolkit.synthetic import arima
+
+    write_csv(arima.extrapolate(only(load_prices(prices or (), reading)), bars, seed), sys.stdout)
+
+
+@app.command()
+@options.with_reading_options
+def fit(
+    out: Annotated[Path, Option(metavar="FILE", help="The ONNX file to write.")],
+    prices: options.Prices = None,
+    marks: options.Marks = None,
+    encoding: Annotated[str, Option(help="relative, rgb (the first paper's), culr (the second's) or gasf.")] = "relative",
+    network: Annotated[str | None, Option(help="columns, sparse or paper. Default: sparse for marks, else columns.")] = None,
+    window: Annotated[int | None, Option(help="5, 10 or 20 bars, for marks. Default: each pattern's length and 7 more.")] = None,
+    folds: Annotated[int, Option(help="For the k-fold scores of marks.")] = 5,
+    steps: Annotated[int | None, Option(help="Training steps for each CNN. Default: 4000, or 1500 for marks.")] = None,
+    adversarial: Annotated[bool, Option("--adversarial", help="The second paper's 50/50 merged training.")] = False,
+    robust: Annotated[bool, Option("--robust", help="Train against the attack itself.")] = False,
+    seed: options.Seed = 0,
+    json_file: options.Json = None,
+    reading: Reading = Reading(),
+) -> None:
+    """Train the GAF CNN on your marks, or on the rules' labels.
+
+    \b
+    Examples:
+      toolkit fit prices.csv --out labeller.onnx
+      toolkit fit prices.csv --marks marks.csv --out mine.onnx
+    """
+    settings = Fitting(encoding, network, window, folds, steps, adversarial, robust, seed)
+    require_extra("train")
+    options.check_target(out, (".onnx",), [*(prices or ()), marks])
+    options.check_target(json_file, options.JSON_SUFFIXES, [*(prices or ()), marks])
+    from toolkit.patterns.marks import read_marks
+    from toolkit.prices.reading import load_prices
+    from toolkit.prices.splits import split_by_time
+
+    failures: list[str] = []
+    series = load_prices(prices or (), reading, failures)
+    marked = marks and read_marks(marks, series, reading.date_order)
+    from toolkit.gaf.fitting import fit_to_marks, fit_to_rules
+
+    report = fit_to_marks(marked, out, settings) if marked else fit_to_rules(split_by_time(series), out, settings)
+    if options.write_json(json_file, report):
+        print_labeller_report(report)
+    log.info("Wrote %s", out)
+    raise Exit(bool(failures))
+
+
+@app.command()
+@options.with_reading_options
+def attack(
+    prices: options.Prices = None,
+    model: Annotated[str, Option(help="gaf, rules or a file from toolkit fit.")] = "gaf",
+    samples: Annotated[int, Option(min=1, help="The most windows to attack in each class.")] = 100,
+    rounds: Annotated[int, Option(min=1, help="Rounds before a window counts as safe.")] = 150,
+    trend_scale: Annotated[float, Option(min=0, max=1, help="How far a round moves the trend's bars.")] = 0.2,
+    pattern_scale: Annotated[float, Option(min=0, max=1, help="How far a round moves the last three bars.")] = 0.2,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Draw perturbed candles in this PNG file.")] = None,
+    seed: options.Seed = 0,
+    json_file: options.Json = None,
+    reading: Reading = Reading(),
+) -> None:
+    """Attack a labeller with the Modified Local Search, and show which bars it relies on.
+
+    \b
+    Examples:
+      toolkit attack prices.csv --out perturbed.png
+      toolkit attack prices.csv --model mine.onnx --pattern-scale 0.05
+    """
+    from toolkit.gaf import attack as search
+    from toolkit.gaf import robustness
+    from toolkit.gaf.labeller import Labeller
+    from toolkit.patterns.models import series_model
+    from toolkit.patterns.rules import Rules
+    from toolkit.prices.reading import load_prices
+
+    if out and out.suffix.lower() != ".png":
+        raise InputError(f"{out}: the picture is a .png file")
+    options.check_target(json_file, options.JSON_SUFFIXES, [*(prices or ())])
+    target = series_model(model)
+    if not isinstance(target, Labeller | Rules):
+        raise InputError(f"{model} cannot be attacked; use gaf, rules or a file from toolkit fit")
+    failures: list[str] = []
+    rng, settings = np.random.default_rng(seed), search.Search(trend_scale, pattern_scale, rounds)
+    windows, labels = robustness.targets(target, load_prices(prices or (), reading, failures), samples, rng)
+    outcome = search.attack(target.label_windows, windows, labels, settings, rng)
+    report = robustness.tally(outcome, labels, target.names)
+    leaning = robustness.reliance(target.label_windows, windows, labels, settings, rng)
+    if out:
+        robustness.draw_attacks(outcome, windows, labels, target.names, out)
+    if options.write_json(json_file, report | {"reliance": leaning}):
+        keys = ("attacked", "success_rate", "true_errors", "pattern_changed")
+        rows = [[name, *(rates[key] for key in keys)] for name, rates in (*report["classes"].items(), ("all", report))]
+        print_table(["pattern", *(key.replace("_", " ") for key in keys)], rows)
+        regions = [("trend bars", leaning["trend_bars"]), ("last three bars", leaning["pattern_bars"])]
+        print()
+        print_table(["attacking only", "success rate"], regions + [(f"bar {n}", rate) for n, rate in enumerate(leaning["each_bar"], 1)])
+    raise Exit(bool(failures))
+
+
+def main() -> None:
+    run(app)

@@ -1,0 +1,77 @@
+"""Notes and progress on stderr, and the frame around every command."""
+
+from __future__ import annotations
+
+import io
+import logging
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO, TypeVar
+
+from toolkit.errors import InputError, UsageError
+from toolkit.files import writing
+
+if TYPE_CHECKING:
+    import typer
+    from rich.progress import Progress
+
+T = TypeVar("T")
+log = logging.getLogger("candlesight")
+
+
+def progress_bar() -> Progress:
+    """A bar that shows only where commands' notes do."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    hidden = not log.isEnabledFor(logging.INFO)
+    return Progress(console=Console(stderr=True), disable=hidden, redirect_stdout=False, refresh_per_second=2)
+
+
+def progress(items: Iterable[T], label: str, total: int) -> Iterator[T]:
+    if total < 2:
+        yield from items
+        return
+    with progress_bar() as bar:
+        yield from bar.track(items, total=total, description=label)
+
+
+@contextmanager
+def output(target: Path | None) -> Iterator[TextIO]:
+    """A text file that appears only when whole; stdout for "-" or None."""
+    if target is None or str(target) == "-":
+        yield sys.stdout
+        return
+    with writing(target) as aside, aside.open("w", encoding="utf-8", newline="\n") as stream:
+        yield stream
+
+
+def new_app() -> typer.Typer:
+    import typer
+
+    return typer.Typer(
+        add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False,
+        rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]},
+    )  # fmt: skip
+
+
+def show_notes() -> None:
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+
+
+def run(app: typer.Typer) -> None:
+    """Run a command. Exit 0: done. 1: some input failed. 2: wrong usage."""
+    show_notes()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows would use its legacy code page
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    try:
+        app()
+    except (InputError, OSError) as error:
+        named = isinstance(error, OSError) and error.filename and f"{os.fsdecode(error.filename)}: {error.strerror}"
+        print(f"error: {' '.join(str(named or error).split())}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

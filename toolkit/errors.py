@@ -1,0 +1,28 @@
+"""Failures that users can fix. Commands print them as one line, with no traceback."""
+
+from importlib.util import find_spec
+
+_EXTRA_MODULES = {
+    "train": ("torch", "ultralytics", "onnx"),
+    "ocr": ("rapidocr",),
+    "talib": ("talib",),
+    "ray": ("ray",),
+    "capture": ("playwright",),
+    "supervision": ("supervision",),
+}
+
+
+class InputError(Exception):
+    """A file or value cannot be used; the message names the cause."""
+
+
+class UsageError(InputError):
+    """The options ask for something impossible."""
+
+
+def require_extra(extra: str) -> None:
+    """Fail before any work is done if an optional dependency is absent."""
+    if any(find_spec(module) is None for module in _EXTRA_MODULES[extra]):
+        raise InputError(
+            f'this needs the {extra} extra: run pip install ".[{extra}]" in the Candlesight folder'
+        )

@@ -1,0 +1,1 @@
+"""Gramian angular fields, the CNN that reads them, and the attack on it."""

@@ -1,0 +1,93 @@
+"""Labelled windows for the CNN: endless ones from the rules, or a fixed set from a user's marks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from toolkit.candles import Array, Candles, mirrored
+from toolkit.patterns import rules
+from toolkit.synthetic.source import BarSource, find_examples, jittered
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    windows: Array  # (n, 4, size)
+    answers: Array  # (n, classes): 1 if the class ends there, 0 if not, NaN if nobody looked
+    lengths: Array  # of the pattern that ends there, or 0
+
+    def __len__(self) -> int:
+        return len(self.windows)
+
+    def __getitem__(self, rows: slice | Array) -> Examples:
+        return Examples(*(getattr(self, column.name)[rows] for column in fields(self)))
+
+    @property
+    def labels(self) -> Array:
+        """The first class of each window, or -1."""
+        marked = self.answers == 1
+        return np.where(marked.any(1), marked.argmax(1), -1)
+
+    @classmethod
+    def from_rules(cls, windows: Array) -> Examples:
+        labels = rules.label_windows(windows)
+        answers = labels[:, None] == np.arange(len(rules.NAMES))
+        return cls(windows, answers.astype(np.float32), np.where(labels >= 0, rules.LENGTHS[labels], 0))
+
+
+Sampler = Callable[[int, np.random.Generator], Examples]
+
+
+def every_window(series: Sequence[Candles]) -> Examples:
+    candles = Candles.join(series)
+    return Examples.from_rules(candles.windows(np.flatnonzero(candles.history() >= rules.WINDOW), rules.WINDOW))
+
+
+def balanced(labels: Array, classes: Sequence[int], most: int, rng: np.random.Generator) -> Array:
+    """Rows that give each of `classes` (-1 is "none") up to `most` examples."""
+    return np.concatenate([rng.permutation(np.flatnonzero(labels == label))[:most] for label in classes])
+
+
+def rule_sampler(series: Sequence[Candles], source: BarSource, rng: np.random.Generator) -> Sampler:
+    """Real windows, and varied examples of every class. The rules relabel each, so many are near misses."""
+    real = Candles.join(series)
+    simulated = Candles.from_windows(source.windows(300, 1000, rng))
+    found = [e for e in find_examples(rules.Rules(), [real, simulated], rules.WINDOW, rng) if len(e)]
+    pool = np.concatenate([np.zeros((0, 4, rules.WINDOW)), *found])
+    weights = np.concatenate([[], *(np.full(len(e), 1 / len(e) / len(found)) for e in found)])
+
+    def sample(count: int, rng: np.random.Generator) -> Examples:
+        chosen = pool[rng.choice(len(pool), count * 2 // 3, p=weights)] if found else pool
+        plain = real.windows(rng.integers(len(real), size=count - len(chosen)), rules.WINDOW)
+        windows = np.concatenate([chosen, plain])
+        amount = rng.exponential(0.1, (count, 1, 1)) * (rng.random((count, 1, 1)) < 0.85)
+        windows = jittered(windows, amount, rng)
+        windows[:, :, 1:] += np.cumsum(_gaps(windows, rng), axis=2)
+        windows[::2] = mirrored(windows[::2])
+        # At the start of a series or a picture, the oldest bar stands in for those before it.
+        windows[::12, :, 0] = windows[::12, :, 1]
+        windows[::25, :, :2] = windows[::25, :, 2:3]
+        return Examples.from_rules(windows[rng.permutation(count)])
+
+    return sample
+
+
+def _gaps(windows: Array, rng: np.random.Generator) -> Array:
+    """Opening gaps for some windows, so that a market without any still teaches the rules' view of them."""
+    count, _, size = windows.shape
+    scale = (windows[:, 1] - windows[:, 2]).mean(1) * rng.exponential(0.2, count) * (rng.random(count) < 0.3)
+    return rng.standard_normal((count, 1, size - 1)) * scale[:, None, None]
+
+
+def set_sampler(examples: Examples, none_share: float = 2 / 3) -> Sampler:
+    """Draws every class equally often, and "none" for a share of the batch."""
+    labels = examples.labels
+    counts = np.bincount(labels + 1)
+    weights = np.where(labels < 0, none_share, (1 - none_share) / max(1, np.count_nonzero(counts[1:]))) / counts[labels + 1]
+
+    def sample(count: int, rng: np.random.Generator) -> Examples:
+        return examples[rng.choice(len(examples), count, p=weights / weights.sum())]
+
+    return sample

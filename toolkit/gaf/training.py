@@ -1,0 +1,141 @@
+"""Trains GAF CNNs and saves them as one labeller file. Needs the train extra."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from toolkit.candles import Array
+from toolkit.console import progress
+from toolkit.gaf.attack import Search, harmless_variants, perturbed
+from toolkit.gaf.encoding import encode
+from toolkit.gaf.examples import Examples, Sampler
+from toolkit.gaf.labeller import KIND, PatternClass, all_lengths, all_views, encode_views, likeliest, sigmoid
+from toolkit.gaf.networks import NETWORKS, SparseNetwork
+from toolkit.gaf.settings import Fitting
+from toolkit.learning import Schedule, optimise, to_onnx
+from toolkit.onnx_file import save_onnx
+from toolkit.patterns import rules
+
+_BATCH = 256
+_BATCHES_AT_ONCE = 32
+
+
+class Classifier(nn.Module):
+    """One CNN for each view. The answers of several members are averaged."""
+
+    def __init__(self, classes: tuple[PatternClass, ...], encoding: str, network: str) -> None:
+        super().__init__()
+        self.classes, self.encoding = classes, encoding
+        self.views, self.lengths = all_views(classes), all_lengths(classes)
+        channels = encode(np.zeros((1, 4, 5)), encoding).shape[1]
+        # For each of its classes a CNN gives a logit, then a margin, then a logit for every length.
+        owned = [[n for n, pattern in enumerate(classes) if pattern.view == view] for view in self.views]
+        self.order = torch.tensor([n for own in owned for n in own]).argsort()
+        cnns = (NETWORKS[network](channels, size, len(own), len(own) * (1 + len(self.lengths))) for (size, _), own in zip(self.views, owned, strict=True))
+        self.members = nn.ModuleList([nn.ModuleList(cnns)])
+        self.offset = 0.0
+
+    def everything(self, fields: Sequence[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+        """Logits and margins, (n, classes), and length logits, (n, classes, lengths)."""
+        answers = [
+            torch.cat([cnn(f).reshape(f.shape[0], 2 + len(self.lengths), -1) for cnn, f in zip(member, fields, strict=True)], 2)  # type: ignore[call-overload]
+            for member in self.members
+        ]
+        mean = (torch.stack(answers).mean(0) if len(answers) > 1 else answers[0])[:, :, self.order]
+        return mean[:, 0] + self.offset, mean[:, 1], mean[:, 2:].transpose(1, 2)
+
+    def forward(self, *fields: Tensor) -> tuple[Tensor, Tensor]:
+        return self.everything(fields)[::2]
+
+    def fields(self, windows: Array) -> tuple[Tensor, ...]:
+        return tuple(map(torch.from_numpy, encode_views(windows, self.views, self.encoding)))
+
+    @torch.no_grad()
+    def logits(self, windows: Array) -> Array:
+        parts = np.split(windows, range(2048, len(windows), 2048))
+        return np.concatenate([self(*self.fields(part))[0].numpy() for part in parts])
+
+    def label_windows(self, windows: Array) -> Array:
+        return likeliest(sigmoid(self.logits(windows)))
+
+    def save(self, path: Path, exclusive: bool, notes: dict[str, object]) -> None:
+        example = self.fields(np.zeros((2, 4, self.views[-1][0])))
+        graph = to_onnx(self, example, {f"fields_{size}_{anchor}": [0] for size, anchor in self.views})
+        info = {"kind": KIND, "encoding": self.encoding, "exclusive": exclusive, "classes": [asdict(c) for c in self.classes]}
+        save_onnx(graph, path, info | notes)
+
+
+@dataclass(frozen=True)
+class Lesson:
+    classes: tuple[PatternClass, ...]
+    sample: Sampler
+    with_margins: bool = False  # also regress the rules' margins, which say how near a miss is
+    marks_per_class: float | None = None  # None: labels never run out
+
+
+RULE_CLASSES = tuple(
+    PatternClass(name, rules.WINDOW, (int(length),), 3) for name, length in zip(rules.NAMES, rules.LENGTHS, strict=True)
+)
+
+
+def _batches(lesson: Lesson, rng: np.random.Generator) -> Iterator[tuple[Examples, Array | None]]:
+    while True:
+        examples = lesson.sample(_BATCH * _BATCHES_AT_ONCE, rng)
+        margins = np.tanh(rules.margins(examples.windows) * 2) if lesson.with_margins else None
+        for start in range(0, len(examples), _BATCH):
+            rows = slice(start, start + _BATCH)
+            yield examples[rows], None if margins is None else margins[rows]
+
+
+def _train(lesson: Lesson, fitting: Fitting, steps: int, label: str) -> Classifier:
+    torch.manual_seed(fitting.seed)
+    kind = fitting.network or ("sparse" if lesson.marks_per_class else "columns")
+    network = Classifier(lesson.classes, fitting.encoding, kind)
+    sparse = [module for module in network.modules() if isinstance(module, SparseNetwork)]
+    # Batches share their marks among the classes; this gives each class the same pull, however many there are.
+    emphasis = torch.tensor(len(lesson.classes) / 12 if sparse else 1.0)
+    sparsity = (2.2e-4 * min(2.5, 200 / (lesson.marks_per_class or 2000)) ** 0.7 * min(1, 3 * step / steps) for step in range(steps))
+    batches = _batches(lesson, np.random.default_rng(fitting.seed))
+    varied = any(len(pattern.lengths) > 1 for pattern in lesson.classes)
+
+    def loss() -> Tensor:
+        batch, true_margins = next(batches)
+        logits, margins, lengths = network.everything(network.fields(batch.windows))
+        answers = torch.from_numpy(batch.answers).float()
+        total = functional.binary_cross_entropy_with_logits(logits, answers.nan_to_num(), ~answers.isnan(), reduction="sum", pos_weight=emphasis)
+        if true_margins is not None:
+            total = total + 2 * functional.smooth_l1_loss(margins / 3, torch.from_numpy(true_margins).float(), reduction="sum", beta=0.05)
+        if varied:
+            rows = np.flatnonzero(batch.labels >= 0)
+            truth = torch.from_numpy(np.searchsorted(network.lengths, batch.lengths[rows]))
+            total = total + functional.cross_entropy(lengths[rows, batch.labels[rows]], truth, reduction="sum")
+        return total / len(batch) + next(sparsity) * sum(cnn.penalty() for cnn in sparse)
+
+    for _ in progress(optimise(network, loss, Schedule(steps, 0.04 if sparse else 0.005)), label, steps):
+        pass
+    return network
+
+
+def train_classifier(lesson: Lesson, fitting: Fitting, steps: int, label: str = "Training the CNN") -> Classifier:
+    """With `fitting.adversarial` or `fitting.robust`, half of the examples are perturbed."""
+    if not (fitting.adversarial or fitting.robust):
+        return _train(lesson, fitting, steps, label)
+    clean = None if fitting.robust else _train(lesson, fitting, steps, f"{label} (clean)")
+
+    def merged(count: int, rng: np.random.Generator) -> Examples:
+        examples = lesson.sample(count, rng)
+        windows, half = examples.windows.copy(), examples[::2]
+        if clean is None:
+            windows[::2] = perturbed(half.windows, Search(), rng)
+        else:
+            windows[::2] = harmless_variants(clean.label_windows, half.windows, half.labels, rng)
+        return replace(examples, windows=windows)
+
+    return _train(replace(lesson, sample=merged), fitting, steps, label)

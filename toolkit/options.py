@@ -1,0 +1,83 @@
+"""Command-line options that several commands share."""
+
+import functools
+import inspect
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+from toolkit.console import output
+from toolkit.errors import InputError
+from toolkit.files import expand
+from toolkit.prices.settings import Reading
+
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+
+Prices = Annotated[list[Path] | None, Argument(help="Price files or folders. Default: the bundled S&P 500 sample.", show_default=False)]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+Json = Annotated[Path | None, Option("--json", metavar="FILE", help="Write JSON here; - means stdout.")]
+Marks = Annotated[Path | None, Option(metavar="FILE", help="Your own patterns: a CSV file with the header start,end,name.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Write into a folder that already holds files or a finished result.")]
+MinConfidence = Annotated[float, Option(min=0, max=1, metavar="P", help="Report patterns at least this confident.")]
+
+
+def _some_jobs(jobs: int | None) -> int | None:
+    if jobs is not None and jobs < 1 and jobs != -1:
+        raise BadParameter("it must be at least 1")
+    return jobs
+
+
+Jobs = Annotated[int, Option(callback=_some_jobs, help="How many cores to use; -1 means all.")]
+
+_READING = {
+    "symbol": "The ticker to take from files that hold several.",
+    "columns": "For unknown headers: time,open,high,low,close in the file's order (- skips one), or open=NAME,...",
+    "date_order": "dmy or mdy, where the dates could be either.",
+    "decimal": "The decimal mark, . or , where the numbers could have either.",
+    "timeframe": "Resample finer bars: 5m, 15m, 1h, 4h, 1d, 1w, 1mo and so on.",
+    "session_start": "Where each day's bins start, as HH:MM. Default: the open, or midnight for 24-hour markets.",
+    "timezone": "Bin by this zone's clock, such as America/New_York. Times without a zone count as UTC.",
+    "close_stamped": "The file stamps each bar with its end, not its start.",
+}
+
+
+def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn a command's `reading` parameter into one option for each of its fields."""
+    signature = inspect.signature(command)
+    options = [
+        inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=(default := getattr(Reading, name)),
+            annotation=Annotated[bool if default is False else str | None, Option(f"--{name.replace('_', '-')}", help=text)],
+        )
+        for name, text in _READING.items()
+    ]  # fmt: skip
+
+    @functools.wraps(command)
+    def wrapped(**values: Any) -> None:
+        command(reading=Reading(**{name: values.pop(name) for name in _READING}), **values)
+
+    parameters = [p for p in signature.parameters.values() if p.name != "reading"] + options
+    wrapped.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    wrapped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapped
+
+
+def check_target(target: Path | None, suffixes: tuple[str, ...], inputs: list[Path | None]) -> None:
+    """A result file may replace an earlier result of its kind, but never an input or another kind of file."""
+    if target is None or str(target) == "-" or not target.exists():
+        return
+    if any(path.exists() and target.samefile(path) for path in expand(filter(None, inputs))):
+        raise InputError(f"{target} is one of the inputs; choose another name for the output")
+    if not target.is_file() or target.suffix.lower() not in suffixes:
+        raise InputError(f"{target} exists and is not a {suffixes[0]} file; choose another name for the output")
+
+
+def write_json(target: Path | None, report: dict[str, Any]) -> bool:
+    """Write the report if --json asks for it. Returns whether stdout is still free."""
+    if target:
+        with output(target) as stream:
+            print(json.dumps(report, ensure_ascii=False), file=stream)
+    return str(target) != "-"

@@ -1,0 +1,1 @@
+"""Pattern models: candles in, scored spans out."""

@@ -1,0 +1,85 @@
+"""What can be said about a pattern once it is found."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from toolkit.candles import Array, Candles
+from toolkit.files import PathLike
+from toolkit.patterns import rules
+from toolkit.patterns.models import series_model
+from toolkit.patterns.spans import DEFAULT_CONFIDENCE, PatternModel, Spans
+from toolkit.prices.settings import Reading
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from toolkit.prices.reading import Sources
+
+
+def confirmed(candles: Candles, spans: Spans) -> list[bool | None]:
+    """Whether the next bar closes the pattern's way. None with no next bar, or no known direction."""
+    ways = np.array([1 - 2 * (rules.NAMES.index(name) % 2) if name in rules.NAMES else 0 for name in spans.names])
+    follows = np.r_[~candles.breaks[1:], False][spans.last] & (ways[spans.label] != 0)
+    moves = np.r_[np.diff(candles.close), 0][spans.last] * ways[spans.label]
+    return [move > 0 if known else None for move, known in zip(moves.tolist(), follows.tolist(), strict=True)]
+
+
+def slacks(candles: Candles, spans: Spans) -> list[dict[str, float]]:
+    """For each pattern that has a rule, its conditions and the room left in each, in mean ranges."""
+    found: list[dict[str, float]] = [{} for _ in range(len(spans))]
+    for rows, conditions in _conditions(candles, spans):
+        for row, values in zip(rows, np.round(list(conditions.values()), 3).T.tolist(), strict=True):
+            found[row] = dict(zip(conditions, values, strict=True))
+    return found
+
+
+def _conditions(candles: Candles, spans: Spans) -> list[tuple[Array, dict[str, Array]]]:
+    groups = []
+    for label in np.unique(spans.label):
+        if (name := spans.names[label]) in rules.NAMES:
+            rows = np.flatnonzero(spans.label == label)
+            groups.append((rows, rules.conditions(candles.windows(spans.last[rows], rules.WINDOW), rules.NAMES.index(name))))
+    return groups
+
+
+def pattern_table(candles: Candles, spans: Spans) -> pd.DataFrame:
+    import pandas as pd
+
+    from toolkit.prices.reading import times_of
+
+    margin = np.full(len(spans), np.nan)
+    for rows, conditions in _conditions(candles, spans):
+        margin[rows] = np.min(list(conditions.values()), axis=0)
+    return pd.DataFrame(
+        {
+            "name": np.array(spans.names)[spans.label],
+            "first": candles.rows[spans.first],
+            "last": candles.rows[spans.last],
+            "time": None if candles.time is None else times_of(candles[spans.last]),
+            "confidence": spans.confidence.round(4),
+            "confirmed": pd.array(confirmed(candles, spans), dtype="boolean"),
+            "margin": margin.round(4) + 0.0,
+            "symbol": candles.symbol,
+        }
+    )
+
+
+def scan(
+    prices: Sources,
+    model: PathLike | PatternModel = "rules",
+    min_confidence: float = DEFAULT_CONFIDENCE,
+    reading: Reading = Reading(),
+    failures: list[str] | None = None,
+) -> pd.DataFrame:
+    """The patterns in a DataFrame or in price files, one a row. Bars are numbered oldest first."""
+    import pandas as pd
+
+    from toolkit.prices.reading import load_prices
+
+    scanner = series_model(model)
+    series = load_prices(prices, reading, failures)
+    tables = [pattern_table(candles, scanner.scan(candles).above(min_confidence)) for candles in series]
+    return pd.concat(tables, ignore_index=True)

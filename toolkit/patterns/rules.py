@@ -1,0 +1,193 @@
+"""The 14 patterns: seven bullish rules, whose bearish twins are the same rules on negated prices."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from toolkit.candles import Array, Candles, mirrored
+from toolkit.patterns.spans import CONTEXT, Spans
+
+NAMES = (
+    "morning_star", "evening_star", "bullish_engulfing", "bearish_engulfing",
+    "hammer", "shooting_star", "bullish_harami", "bearish_harami",
+    "inverted_hammer", "hanging_man", "piercing", "dark_cloud_cover",
+    "bullish_abandoned_baby", "bearish_abandoned_baby",
+)  # fmt: skip
+COMMON = 12  # the abandoned babies, which come last, are too rare to score
+WINDOW = CONTEXT + 3
+TOLERANCE = 1e-9
+_CHUNK = 16_384  # bars whose temporaries fit in cache
+
+
+class _Bar:
+    """One candle of many candidates, in units of R, turned so that the trend points down."""
+
+    def __init__(self, ohlc: Array, at: Array, scale: Array) -> None:
+        self.open, one_end, other_end, self.close = (row.take(at) * scale for row in ohlc)
+        self.high, self.low = np.maximum(one_end, other_end), np.minimum(one_end, other_end)
+        self.rise = self.close - self.open
+        self.fall = -self.rise
+        self.mid = (self.open + self.close) / 2
+        self.top = np.maximum(self.open, self.close)
+
+
+# What must hold, and by how much it does. "With" and "against" refer to the trend before.
+Conditions = Iterator[tuple[str, Array]]
+
+
+def _frame(a: _Bar, c: _Bar) -> Conditions:
+    yield "first body is long, with the trend", a.fall - 0.6
+    yield "third body is long, against the trend", c.rise - 0.5
+    yield "third close passes the middle of the first body", c.close - a.mid
+
+
+def _star(a: _Bar, b: _Bar, c: _Bar) -> Conditions:
+    yield from _frame(a, c)
+    yield "second body is small", 0.25 - np.abs(b.rise)
+    yield "second body stays near or beyond the first close", a.close + 0.25 - b.top
+
+
+def _abandoned_baby(a: _Bar, b: _Bar, c: _Bar) -> Conditions:
+    yield from _frame(a, c)
+    yield "second body is tiny", 0.15 - np.abs(b.rise)
+    yield "gaps set the second candle apart", np.minimum(a.low, c.low) - 0.05 - b.high
+
+
+def _engulfing(a: _Bar, b: _Bar) -> Conditions:
+    yield "first body goes with the trend", a.fall - 0.15
+    yield "second body is long, against the trend", b.rise - 0.5
+    yield "second open is near or beyond the first close", a.close + 0.1 - b.open
+    yield "second close passes the first open", b.close - a.open - 0.1
+
+
+def _harami(a: _Bar, b: _Bar) -> Conditions:
+    yield "first body is long, with the trend", a.fall - 0.6
+    yield "second body goes against the trend", b.rise - 0.15
+    yield "second body is at most half the first", 0.5 * a.fall - b.rise
+    yield "second open is within the first body", b.open - a.close + 0.1
+    yield "second close is within the first body", a.open - b.close
+
+
+def _piercing(a: _Bar, b: _Bar) -> Conditions:
+    yield "first body is long, with the trend", a.fall - 0.6
+    yield "second open is near or beyond the first close", a.close + 0.1 - b.open
+    yield "second close passes the middle of the first body", b.close - a.mid
+    yield "second close stops at the first open", a.open + 0.1 - b.close
+
+
+def _pin(a: _Bar, along_trend: bool) -> Conditions:
+    span = a.high - a.low
+    upper, lower = a.high - a.top, np.minimum(a.open, a.close) - a.low
+    long, short = (lower, upper) if along_trend else (upper, lower)
+    yield "candle is tall", span - 0.75
+    yield "one shadow is at least 60% of it", long - 0.6 * span
+    yield "the other shadow is at most 15% of it", 0.15 * span - short
+
+
+@dataclass(frozen=True)
+class _Rule:
+    label: int  # of the bullish form; its twin is label + 1
+    length: int
+    conditions: Callable[..., Conditions]
+
+
+_RULES = (  # in order of precedence
+    _Rule(12, 3, _abandoned_baby),
+    _Rule(0, 3, _star),
+    _Rule(2, 2, _engulfing),
+    _Rule(10, 2, _piercing),
+    _Rule(6, 2, _harami),
+    _Rule(4, 1, lambda a: _pin(a, along_trend=True)),
+    _Rule(8, 1, lambda a: _pin(a, along_trend=False)),
+)
+_RULE_OF = {rule.label + twin: rule for rule in _RULES for twin in (0, 1)}
+LENGTHS = np.array([_RULE_OF[label].length for label in range(len(NAMES))])
+
+
+def _context(ohlc: Array) -> tuple[Array, Array, Array]:
+    """For a pattern starting on each bar from CONTEXT on: R, the context's fall, and the fall to its open."""
+    opens, high, low, close = ohlc
+    starts = len(opens) - CONTEXT
+    span = high - low
+    mean_range = sum(span[back : back + starts] for back in range(1, CONTEXT)) + span[:starts]
+    mean_range /= CONTEXT
+    return mean_range, opens[:starts] - close[CONTEXT - 1 : -1], opens[:starts] - opens[CONTEXT:]
+
+
+def _trend(fall: Array, fall_to_open: Array) -> Conditions:
+    yield "the 7 bars before it trend", fall - 1
+    yield "no gap has undone the trend", fall_to_open
+
+
+def _holds(conditions: Conditions) -> Array:
+    return np.logical_and.reduce([slack >= -TOLERANCE for _, slack in conditions])
+
+
+def _label_chunk(ohlc: Array, history: Array, labels: Array) -> None:
+    mean_range, fall, fall_to_open = _context(ohlc)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # The trend leaves only one twin possible, so each rule runs once, on trending starts only.
+        scale = np.sign(fall) / mean_range
+        trending = _holds(_trend(fall * scale, fall_to_open * scale)) & (mean_range > 0)
+    at = np.flatnonzero(trending)
+    scale, first = scale[at], at + CONTEXT
+    bars = [_Bar(ohlc, np.minimum(first + k, len(labels) - 1), scale) for k in range(3)]
+    for rule in reversed(_RULES):
+        hit = np.flatnonzero(_holds(rule.conditions(*bars[: rule.length])))
+        hit = hit[first[hit] + rule.length <= len(labels)]
+        last = first[hit] + rule.length - 1
+        unbroken = history[last] >= CONTEXT + rule.length
+        labels[last[unbroken]] = rule.label + (scale[hit[unbroken]] < 0)
+
+
+def label_bars(candles: Candles) -> Array:
+    """The pattern that ends on each bar, or -1."""
+    labels = np.full(len(candles), -1, np.int8)
+    history = candles.history()
+    for start in range(CONTEXT, len(candles), _CHUNK):
+        bars = slice(max(0, start - WINDOW + 1), start + _CHUNK)
+        found = np.full(len(labels[bars]), -1, np.int8)
+        _label_chunk(candles.ohlc[:, bars], history[bars], found)
+        labels[start : bars.stop] = found[start - bars.start :]
+    return labels
+
+
+def label_windows(windows: Array) -> Array:
+    """The pattern that ends on the last bar of each (n, 4, size) window, or -1."""
+    size = windows.shape[2]
+    return label_bars(Candles.from_windows(windows))[size - 1 :: size]
+
+
+def conditions(windows: Array, label: int) -> dict[str, Array]:
+    """Each condition's slack, in units of R, for `label` ending on the last bar of (n, 4, WINDOW) windows."""
+    rule = _RULE_OF[label]
+    ohlc = Candles.from_windows(mirrored(windows) if label % 2 else windows).ohlc
+    first = np.arange(1, len(windows) + 1) * WINDOW - rule.length
+    mean_range, fall, fall_to_open = (term[first - CONTEXT] for term in _context(ohlc))
+    scale = np.divide(1, mean_range, out=np.zeros_like(mean_range), where=mean_range > 0)
+    bars = [_Bar(ohlc, first + k, scale) for k in range(rule.length)]
+    return dict([*_trend(fall * scale, fall_to_open * scale), *rule.conditions(*bars)])
+
+
+def margins(windows: Array) -> Array:
+    """The slack of every pattern's tightest condition, (n, 14). Negative means that it fails."""
+    slacks = (list(conditions(windows, label).values()) for label in range(len(NAMES)))
+    return np.stack([np.min(slack, axis=0) for slack in slacks], axis=1)
+
+
+class Rules:
+    """The exact rules, as a pattern model."""
+
+    names: tuple[str, ...] = NAMES
+    title = "rules"
+    reach, context = WINDOW, CONTEXT
+    label_windows = staticmethod(label_windows)
+
+    def scan(self, candles: Candles) -> Spans:
+        labels = label_bars(candles)
+        last = np.flatnonzero(labels >= 0)
+        label = labels[last].astype(int)
+        return Spans(NAMES, label, last - LENGTHS[label] + 1, last, np.ones(len(last)))

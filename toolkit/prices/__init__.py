@@ -1,0 +1,1 @@
+"""Reading, cleaning, resampling and splitting prices."""

@@ -1,0 +1,1 @@
+"""Simulated bars, for training."""

@@ -1,0 +1,110 @@
+"""Endless bars like a user's own, with patterns planted where waiting for them would be slow."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from toolkit.candles import Array, Candles, mirrored, repaired
+from toolkit.console import log, progress
+from toolkit.errors import InputError
+from toolkit.patterns.rules import NAMES
+from toolkit.patterns.spans import PatternModel
+
+_EXAMPLES_PER_CLASS = 4000
+_SEARCHED_SERIES = 3  # with more, ARIMA orders are not searched: the fits would outlast the drawing
+
+
+class Simulator(Protocol):
+    def simulate(self, bars: int, rng: np.random.Generator) -> Candles: ...
+
+
+def mean_range(windows: Array) -> Array:
+    """Of (n, 4, size) windows, shaped to divide them."""
+    return np.maximum((windows[:, 1] - windows[:, 2]).mean(1), 1e-12)[:, None, None]
+
+
+def jittered(windows: Array, amount: float | Array, rng: np.random.Generator) -> Array:
+    """Vary bodies and shadows by about `amount` mean ranges. Each opening gap stays as it was."""
+    noise = rng.standard_normal((len(windows), 3, windows.shape[2])) * mean_range(windows) * amount
+    opens, high, low, close = windows.swapaxes(0, 1)
+    upper, lower = high - np.maximum(opens, close), np.minimum(opens, close) - low
+    drift = noise[:, 0].cumsum(1)
+    opens, close = opens + drift - noise[:, 0], close + drift
+    high = np.maximum(opens, close) + np.abs(upper + noise[:, 1] * 0.6)
+    low = np.minimum(opens, close) - np.abs(lower + noise[:, 2] * 0.6)
+    return np.stack([opens, high, low, close], axis=1)
+
+
+def _abandon(stars: Array, rng: np.random.Generator) -> Array:
+    """Turn morning stars into abandoned babies: shrink the middle candle and drop it clear of its neighbours."""
+    babies = stars.copy()
+    middle = (stars[:, :, -2] - stars[:, 1:2, -2]) * rng.uniform(0.3, 1, (len(stars), 1))
+    gap = rng.gamma(2, 0.13, len(stars)) * mean_range(stars)[:, 0, 0]
+    babies[:, :, -2] = middle + (np.minimum(stars[:, 2, -3], stars[:, 2, -1]) - gap)[:, None]
+    return babies
+
+
+@dataclass(frozen=True, eq=False)
+class BarSource:
+    """Simulators of a user's series, in proportion to the root of their lengths."""
+
+    simulators: list[Simulator]
+    weights: Array
+
+    @classmethod
+    def fit(cls, series: Sequence[Candles]) -> BarSource:
+        from toolkit.synthetic.arima import Extrapolator
+
+        simulators: list[Simulator] = []
+        lengths, problems = [], []
+        for candles in progress(series, "Fitting ARIMA", len(series)):
+            try:
+                simulators.append(Extrapolator.fit(candles, search=len(series) <= _SEARCHED_SERIES))
+                lengths.append(len(candles) ** 0.5)
+            except InputError as error:
+                problems.append(str(error))
+        if not simulators:
+            raise InputError(problems[0] if problems else "no bars are left to train on")
+        for problem in problems:
+            log.warning("%s; left out of the training data", problem)
+        return cls(simulators, np.divide(lengths, sum(lengths)))
+
+    def windows(self, count: int, size: int, rng: np.random.Generator) -> Array:
+        """(count, 4, size) stretches that share no bar."""
+        shares = zip(self.simulators, rng.multinomial(count, self.weights), strict=True)
+        ohlc = np.hstack([simulator.simulate(n * size, rng).ohlc for simulator, n in shares if n])
+        return ohlc.reshape(4, count, size).swapaxes(0, 1)[rng.permutation(count)]
+
+
+def find_examples(model: PatternModel, series: Sequence[Candles], size: int, rng: np.random.Generator) -> list[Array]:
+    """For each class, (n, 4, size) windows that end in it, by the model's word."""
+    candles = Candles.join(series)
+    spans = model.scan(candles).above(0.5)
+    examples = [
+        candles.windows(rng.permutation(spans.last[spans.label == label])[:_EXAMPLES_PER_CLASS], size)
+        for label in range(len(model.names))
+    ]
+    if model.names == NAMES:  # real abandoned babies are too few to vary
+        stars = np.concatenate([examples[0], mirrored(examples[1])])
+        examples[12] = np.concatenate([examples[12], _abandon(stars, rng)])
+        examples[13] = np.concatenate([examples[13], mirrored(_abandon(stars, rng))])
+    return examples
+
+
+def planted(windows: Array, examples: Array, last: Array) -> Array:
+    """Splice each example into its window so that it ends on bar `last`, with no jump at either seam."""
+    size, length = windows.shape[2], examples.shape[2]
+    examples = examples * (mean_range(windows) / mean_range(examples))
+    source = np.arange(size) - last[:, None] + length - 1  # each bar's place in the example
+    inside = ((source >= 0) & (source < length))[:, None]
+    source = source.clip(0, length - 1)[:, None]
+
+    def steps(ohlc: Array) -> Array:
+        return ohlc - np.concatenate([ohlc[:, :1, :1], ohlc[:, 3:, :-1]], axis=2)
+
+    moves = np.where(inside, np.take_along_axis(steps(examples), source, 2), steps(windows))
+    return repaired(windows[:, :1, :1] + moves[:, 3:].cumsum(2) - moves[:, 3:] + moves)
