@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
@@ -67,6 +68,13 @@ def _bytes(pixels: Array) -> Array:
     return (np.nan_to_num(pixels) * (255 / full)).round().clip(0, 255).astype(np.uint8)
 
 
+def _rgb(image: Image.Image) -> Array:
+    """Pillow keeps four bytes a pixel, and OpenCV drops the fourth several times faster than Pillow does."""
+    image = image if image.mode in ("RGB", "RGBA") else image.convert("RGB")
+    pixels = np.frombuffer(image.tobytes("raw", "RGBX" if image.mode == "RGB" else "RGBA"), np.uint8)
+    return cv2.cvtColor(pixels.reshape(image.height, image.width, 4), cv2.COLOR_RGBA2RGB)
+
+
 def renditions(source: ImageSource) -> list[Array]:
     """The image as RGB. One with a see-through background comes twice: on white and on black."""
     if isinstance(source, np.ndarray):
@@ -82,8 +90,8 @@ def renditions(source: ImageSource) -> list[Array]:
     if image.has_transparency_data and (alpha := (image := image.convert("RGBA")).getchannel("A")).getextrema() != (255, 255):
         see_through = sum(alpha.histogram()[:200]) > 0.3 * image.width * image.height
         backdrops = (Image.new("RGBA", image.size, colour) for colour in ("white", "black")[: 1 + see_through])
-        return [np.asarray(Image.alpha_composite(backdrop, image).convert("RGB")) for backdrop in backdrops]
-    return [np.asarray(image if image.mode == "RGB" else image.convert("RGB"))]
+        return [_rgb(Image.alpha_composite(backdrop, image)) for backdrop in backdrops]
+    return [_rgb(image)]
 
 
 def load_image(source: ImageSource) -> Array:

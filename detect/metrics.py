@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -21,7 +22,7 @@ RECALLS = np.linspace(0, 1, 101)
 
 def class_key(name: str) -> str:
     """ "Morning Star", "morning-star" and "morning_star" are one class."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 def match(iou: Array, confidence: Array, least: float) -> Array:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import statistics
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from toolkit.candles import Array, Candles
+
+_CORNERS_TO_CENTRE = np.array([[0.5, 0, -1, 0], [0, 0.5, 0, -1], [0.5, 0, 1, 0], [0, 0.5, 0, 1]])
+_CENTRE_TO_CORNERS = np.linalg.inv(_CORNERS_TO_CENTRE)
 
 
 class Rect(NamedTuple):
@@ -42,7 +46,8 @@ class PixelCandles:
     @property
     def pitch(self) -> float:
         """The median distance between neighbours."""
-        return float(np.median(np.diff(self.x))) if len(self) > 1 else 3.0 * self.half_width.sum()
+        steps = (self.x[1:] - self.x[:-1]).tolist()
+        return float(statistics.median(steps) if steps else 3 * self.half_width.sum())
 
     @property
     def rising(self) -> Array:
@@ -61,12 +66,13 @@ class PixelCandles:
 
     def boxes(self, first: Array, last: Array, width: int, height: int) -> Array:
         """The xyxy box of each span of candles, clipped to the image."""
-        boxes = np.empty((len(first), 4))
-        half_pitch = self.pitch / 2
-        for box, a, b in zip(boxes, first.tolist(), last.tolist(), strict=True):
-            high, low = self.y[1, a : b + 1].min(), self.y[2, a : b + 1].max()
-            box[:] = self.x[a] - half_pitch, high, self.x[b] + half_pitch, low
-        return boxes.clip(0, (width, height, width, height))
+        # Plain floats: a chart has few spans, and NumPy's overhead would outweigh the drawing.
+        half_pitch, x, (_, highs, lows, _) = self.pitch / 2, self.x.tolist(), self.y.tolist()
+        boxes = [
+            (max(0, x[a] - half_pitch), max(0, min(highs[a : b + 1])), min(width, x[b] + half_pitch), min(height, max(lows[a : b + 1])))
+            for a, b in zip(first.tolist(), last.tolist(), strict=True)
+        ]
+        return np.array(boxes, float).reshape(-1, 4)
 
     def records(self) -> list[dict[str, float]]:
         keys = ("x", "half_width", "open_y", "high_y", "low_y", "close_y")
@@ -87,8 +93,7 @@ def lay_out(ohlc: Array, area: Rect, body_share: float, slots: Array | None = No
 
 def xyxy_to_yolo(boxes: Array, width: int, height: int) -> Array:
     """Centre and size, as fractions of the image."""
-    corners = boxes / (width, height, width, height)
-    return np.hstack([(corners[:, :2] + corners[:, 2:]) / 2, corners[:, 2:] - corners[:, :2]])
+    return boxes @ _CORNERS_TO_CENTRE / (width, height, width, height)
 
 
 def yolo_lines(labels: Array, boxes: Array, width: int, height: int) -> str:
@@ -97,8 +102,7 @@ def yolo_lines(labels: Array, boxes: Array, width: int, height: int) -> str:
 
 
 def yolo_to_xyxy(boxes: Array, width: int, height: int) -> Array:
-    centre, half = boxes[:, :2], boxes[:, 2:] / 2
-    return np.hstack([centre - half, centre + half]) * (width, height, width, height)
+    return boxes @ _CENTRE_TO_CORNERS * (width, height, width, height)
 
 
 def box_iou(these: Array, those: Array) -> Array:

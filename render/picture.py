@@ -21,6 +21,8 @@ from toolkit.patterns.rules import NAMES
 from toolkit.patterns.spans import Spans
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
+# Charts are flat colour, which packs smaller and sooner unfiltered.
+_QUICK_PNG = (cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +95,7 @@ def contact_sheet(pictures: Sequence[Array], cell: int = 256, columns: int = 6) 
 
 
 def encoded(image: Array, suffix: str = ".png") -> bytes:
-    return cv2.imencode(suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes()
+    return cv2.imencode(suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR), _QUICK_PNG if suffix == ".png" else ())[1].tobytes()
 
 
 def save_image(path: Path, image: Array) -> None:

@@ -35,3 +35,8 @@ def print_labeller_report(report: dict[str, Any]) -> None:
         print("\nLikely matches left unmarked:")
         header = ["name", "start", "end", "confidence"]
         print_table(header, ([row[key] for key in header] for row in unmarked))
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *(map(cell, row) for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

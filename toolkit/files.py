@@ -15,7 +15,7 @@ from toolkit.errors import InputError
 PathLike = str | os.PathLike[str]
 MARKER = ".candlesight"  # names the command that wrote a folder
 _MAX_MEGABYTES = 2048
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1250", "cp1251", "gb18030"]
 
 
 def expand(patterns: Iterable[PathLike], skip_output_of: str | None = None) -> list[Path]:
@@ -78,7 +78,8 @@ def read_text(path: Path) -> str:
         data = b"".join(islice(iter(lambda: stream.read(1 << 20), b""), _MAX_MEGABYTES + 1))
     if len(data) > _MAX_MEGABYTES << 20:
         raise InputError("it holds more than the limit of 2 GB of text; split it")
-    text = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
+    readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=0.9)
+    text = min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset or "\0" in str(reading), default=None)
     if text is None:
         raise InputError("it is not a text file")
     return str(text)

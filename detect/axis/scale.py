@@ -84,7 +84,7 @@ def _fit(column: list[Label], top: float, bottom: float) -> Scale | None:
             agree = np.abs((level - level[a]) * (y[b] - y[a]) / (level[b] - level[a]) + y[a] - y) < tolerance
             covered = min(y[agree].max(), bottom) - max(y[agree].min(), top)
             beside = (y > top) & (y < bottom)
-            if agree.sum() < _FEWEST_LABELS or covered < 0.45 * (bottom - top) or agree[beside].sum() < 0.55 * beside.sum():
+            if agree.sum() < _FEWEST_LABELS or covered < 0.45 * (bottom - top) or agree[beside].sum() < 0.5 * beside.sum():
                 continue
             slope, intercept = np.polyfit(y[agree], level[agree], 1)
             miss = float(np.sqrt(np.mean(((level[agree] - intercept) / slope - y[agree]) ** 2)))

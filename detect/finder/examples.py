@@ -25,7 +25,7 @@ def _prices(series: Sequence[Candles], bars: int, dice: Dice) -> Array:
         source = dice.choices(series, [len(s) ** 0.3 for s in series])[0]
         start = dice.randrange(max(1, len(source) - bars))
         ohlc = source.ohlc[:, start : start + bars]
-        if (ohlc[1] > ohlc[2]).mean() > 0.8:
+        if (ohlc[1] > ohlc[2]).mean() > 0.85:
             ohlc = mirrored(ohlc) if dice.chance(0.5) else ohlc
             return heikin_ashi(ohlc) if dice.chance(0.03) else ohlc
 
@@ -81,7 +81,7 @@ class StripExample:
 
 
 def _reader_chart(series: Sequence[Candles], dice: Dice) -> tuple[Chart, float]:
-    lookalike = dice.choice(LOOKALIKES) if dice.chance(0.09) else None
+    lookalike = dice.choice(LOOKALIKES) if dice.chance(0.13) else None
     if dice.chance(0.2):
         bars, size = dice.randint(11, 19), dice.choice([64, 64, 64, 80, 96])
         scene = Scene((size, size), lookalike=lookalike)
@@ -109,10 +109,10 @@ def reader_examples(series: Sequence[Candles], dice: Dice) -> list[StripExample]
             if 0 < slot < width and np.abs(candles.x - slot).min() > 0.7 * pitch and dice.chance(0.6):
                 covered = any(c.left - pitch < slot < c.right + pitch and c.top < low + 50 and c.bottom > high - 50 for c in chart.covers)
                 aims += [] if covered else [(slot, max(0, high - dice.uniform(5, 45)), min(height, low + dice.uniform(5, 45)), EMPTY, -1)]
-    for x, top, bottom in dice.sample(chart.decoys.tolist(), min(len(chart.decoys), 2 if len(candles) else 16)):
-        beside = (np.abs(candles.x - x) < pitch) & (edges[0] < bottom + 50) & (edges[3] > top - 50)
-        if not beside.any() and bottom > 0 and top < height:
-            aims.append((x, max(top, 0), min(bottom, height), OTHER if bottom - top > 5 else UNSURE, -1))
+    for x, top, bottom, blank in dice.sample(chart.decoys.tolist(), min(len(chart.decoys), 5 if len(candles) else 20)):
+        beside = (np.abs(candles.x - x) < pitch) & (edges[0] < bottom + 32) & (edges[3] > top - 32)
+        if not beside.any() and bottom > 0 and top < height and 0 < x < width:
+            aims.append((x, max(top, 0), min(bottom, height), EMPTY if blank else OTHER, -1))
 
     strips = Strips(chart.image, pitch * dice.gauss(1, 0.03))
     examples = []

@@ -8,6 +8,8 @@ from torch.nn import functional
 
 from detect.finder.sampling import COLUMNS
 
+_SUM_OF_RGB = torch.eye(len(COLUMNS)).repeat_interleave(3, 0)
+
 
 def _block(inputs: int, outputs: int, stride: int = 1, size: int = 3) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, size, stride, (size - 1) // 2, bias=False)
@@ -57,18 +59,15 @@ def _along(inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: 
 
 def _contrasts(strips: Tensor) -> Tensor:
     """Differences mean the same in any palette; squashing them lets faint lines count."""
-    x = strips.float() / 255  # (n, rows, columns, 3)
-    background = torch.cat([x[:, :2], x[:, -2:]], 1).mean((1, 2), keepdim=True)
-    ink = x - background
+    x = strips.flatten(2).float() / 255  # (n, rows, columns * 3): long rows are several times quicker
+    ends = torch.cat([x[:, :2], x[:, -2:]], 1).mean(1)
+    background = ends.reshape(-1, len(COLUMNS), 3).mean(1)[:, None]
+    ink = x - background.repeat(1, 1, len(COLUMNS))
     size = ink.abs()
-    sideways = (x[:, :, 1:] - x[:, :, :-1]).abs()
+    sideways = (x[:, :, 3:] - x[:, :, :-3]).abs()
     downward = (x - torch.cat([x[:, :1], x[:, :-1]], 1)).abs()
-    amounts = (torch.cat([size, sideways, downward], 2) @ torch.ones(3, 1)).flatten(2)
-    features = [
-        (ink / (size + 0.5)).flatten(2) * 2,
-        amounts / (amounts + 0.5) * 2,
-        background[:, :, 0].expand(-1, x.shape[1], -1) - 0.5,
-    ]
+    amounts = torch.cat([part @ _SUM_OF_RGB[: 3 * n, :n] for part, n in ((size, len(COLUMNS)), (sideways, len(COLUMNS) - 1), (downward, len(COLUMNS)))], 2)
+    features = [ink / (size * 0.5 + 0.25), amounts / (amounts * 0.5 + 0.25), background.expand(-1, x.shape[1], -1) - 0.5]
     return torch.cat(features, 2)[:, None].permute(0, 3, 1, 2)  # (n, features, 1, rows)
 
 

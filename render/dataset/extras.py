@@ -10,6 +10,7 @@ import numpy as np
 
 from render.dataset.shards import SPLITS
 from render.geometry import yolo_to_xyxy
+from toolkit.display import markdown_table
 from toolkit.files import write_text
 
 # Each of these changes what a chart means, or cuts off a pattern's context.
@@ -21,7 +22,6 @@ def card(manifest: dict[str, Any]) -> str:
     width, height = settings["size"]
     rows = [("pictures", *(splits[s]["images"] for s in SPLITS))]
     rows += [(name, *(splits[s]["boxes"][name] for s in SPLITS)) for name in manifest["names"]]
-    table = "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
     switches = " ".join(f"{name}=0" for name in NO_AUGMENTATION)
     return f"""# Candlestick pattern dataset
 
@@ -29,9 +29,7 @@ def card(manifest: dict[str, Any]) -> str:
 The boxes are model-labelled, by `{settings["labeller"]}`. Train shows simulated bars; val and test show later, real ones.
 `manifest.json` lists the settings and sources.
 
-| | train | val | test |
-| --- | --- | --- | --- |
-{table}
+{markdown_table(["", *SPLITS], rows)}
 
 Train in this folder with either command. Keep flips, mosaic, colour shifts and scaling off: they change what a chart means.
 

@@ -93,8 +93,8 @@ class Simulation:
                 amount = np.where(wish[rows] == _NEAR_MISS, 0.22, 0.07 / (1 + attempt))[:, None, None]
                 windows[rows] = planted(windows[rows], jittered(chosen, amount, rng), _places(bars[rows], self.model.reach, rng))
             stretches = [window[:, :n] for window, n in zip(windows, bars, strict=True)]
-            for n, wanted, ohlc, spans, sure in zip(pending, wish, stretches, *_label(self.model, stretches), strict=True):
-                if sure and (wanted in spans.label if wanted >= 0 else wanted != _NOTHING or not len(spans)):
+            for n, wanted, ohlc, spans, sure in zip(pending.tolist(), wish.tolist(), stretches, *_label(self.model, stretches), strict=True):
+                if sure and (wanted in spans.label.tolist() if wanted >= 0 else wanted != _NOTHING or not len(spans)):
                     shots[n] = Shot(ohlc, spans)
         raise InputError("the labeller is unsure of nearly every chart; mark more examples, or show fewer candles")
 

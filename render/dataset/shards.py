@@ -16,7 +16,7 @@ from render.dataset.settings import Rendering
 from render.draw.dice import Dice
 from render.draw.styles import Style
 from render.geometry import yolo_lines
-from render.picture import Picture, annotate, draw_picture, save_image
+from render.picture import Picture, annotate, draw_picture, encoded
 from toolkit.candles import FIELDS, Array
 
 SPLITS = ("train", "val", "test")
@@ -62,6 +62,11 @@ def candle_truth(picture: Picture, ohlc: Array) -> str:
     return json.dumps({"width": width, "height": height, "pitch_px": round(picture.candles.pitch, 2), "candles": candles})
 
 
+def _write(path: str, data: bytes) -> None:
+    with open(path, "wb") as stream:  # building a Path for each file would cost a tenth of the chart
+        stream.write(data)
+
+
 def write_shard(shard: Shard, folder: Path) -> Tally:
     cv2.setNumThreads(1)
     images, labels, truths = (folder / part / shard.split for part in ("images", "labels", "candles"))
@@ -69,12 +74,12 @@ def write_shard(shard: Shard, folder: Path) -> Tally:
     with threadpool_limits(1):  # sums must not depend on how many threads share them
         for number, (shot, picture) in enumerate(shard.pictures(), shard.start):
             stem = f"{shard.split}_{number:07}"
-            save_image(images / f"{stem}.png", picture.image)
-            (labels / f"{stem}.txt").write_bytes(yolo_lines(shot.spans.label, picture.boxes, *shard.rendering.size).encode())
+            _write(f"{images}/{stem}.png", encoded(picture.image))
+            _write(f"{labels}/{stem}.txt", yolo_lines(shot.spans.label, picture.boxes, *shard.rendering.size).encode())
             if shard.rendering.candle_truth:
-                (truths / f"{stem}.json").write_bytes(candle_truth(picture, shot.ohlc).encode())
+                _write(f"{truths}/{stem}.json", candle_truth(picture, shot.ohlc).encode())
             found.append(shot.spans.label)
-            on_last += shot.ohlc.shape[1] - 1 in shot.spans.last
+            on_last += shot.ohlc.shape[1] - 1 in shot.spans.last.tolist()
             if number < SHEET_PICTURES:
                 samples.append(annotate_small(picture))
     return Tally(shard.split, np.concatenate(found), sum(not len(f) for f in found), on_last, samples)

@@ -16,32 +16,31 @@ from toolkit.candles import Array
 _SHIFT = 4  # OpenCV takes fractional points as fixed-point integers
 
 
+def packed(colour: Colour) -> int:
+    return colour[0] | colour[1] << 8 | colour[2] << 16 | 255 << 24
+
+
 class Canvas:
     """An RGB image. With `zoom` 1 rectangles snap to whole pixels; 2 and 4 anti-alias them."""
 
     def __init__(self, width: int, height: int, background: Colour, zoom: int = 1) -> None:
         self.width, self.height, self.zoom = width, height, zoom
-        self.pixels = np.empty((height * zoom, width * zoom, 3), np.uint8)
-        self.pixels[0] = background
-        self.pixels[1:] = self.pixels[0]
+        # With a fourth, idle byte a pixel is one word: fills are plain stores, and halving is vectorised.
+        self._words = np.full((height * zoom, width * zoom), packed(background), "<u4")
+        self.pixels = self._words.view(np.uint8).reshape(*self._words.shape, 4)
 
     def _cells(self, low: float, high: float) -> slice:
-        start = math.floor(low * self.zoom + 0.5)
-        stop = max(start + 1, math.floor(high * self.zoom + 0.5))
-        return slice(max(0, start), max(0, stop))
+        """Whatever is drawn covers at least one cell."""
+        start, stop = math.floor(low * self.zoom + 0.5), math.floor(high * self.zoom + 0.5)
+        stop = stop if stop > start else start + 1
+        return slice(start if start > 0 else 0, stop if stop > 0 else 0)
 
-    def rect(
-        self, left: float, top: float, right: float, bottom: float, colour: Colour, opacity: float = 1.0
-    ) -> None:
-        columns, rows = self._cells(left, right), self._cells(top, bottom)
-        if not (columns.stop and rows.stop):
-            return
+    def rect(self, left: float, top: float, right: float, bottom: float, colour: Colour, opacity: float = 1.0) -> None:
+        area = self._cells(top, bottom), self._cells(left, right)
         if opacity == 1:
-            corner = (columns.stop - 1, rows.stop - 1)
-            cv2.rectangle(self.pixels, (columns.start, rows.start), corner, colour, -1)
-        elif (patch := self.pixels[rows, columns]).size:
-            blend = np.c_[np.eye(3) * (1 - opacity), np.multiply(colour, opacity)]
-            patch[:] = cv2.transform(patch, blend)
+            self._words[area] = packed(colour)
+        elif (patch := self.pixels[area]).size:
+            patch[:] = cv2.transform(patch, np.c_[np.eye(4) * (1 - opacity), np.multiply((*colour, 255), opacity)])
 
     def frame(self, area: Rect, stroke: float, colour: Colour) -> None:
         """An outline just inside `area`."""
@@ -52,16 +51,16 @@ class Canvas:
         self.rect(max(right - stroke, left), top, right, bottom, colour)
 
     def rule(
-        self, area: Rect, colour: Colour, dash: tuple[float, float] | None = None, opacity: float = 1.0
+        self, area: Rect, colour: Colour, dash: tuple[float, float] | None = None
     ) -> None:
         """A thin rectangle, solid or dashed (on, off) along its longer side."""
         if dash is None:
-            self.rect(*area, colour, opacity)
+            self.rect(*area, colour)
             return
-        patch = self.pixels[self._cells(area.top, area.bottom), self._cells(area.left, area.right)]
+        patch = self._words[self._cells(area.top, area.bottom), self._cells(area.left, area.right)]
         along = patch if area.height > area.width else patch.swapaxes(0, 1)
         on = np.arange(len(along)) / self.zoom % sum(dash) < dash[0]
-        along[on] = along[on] * (1 - opacity) + np.multiply(colour, opacity)
+        along[on] = packed(colour)
 
     def _points(self, x: Array, y: Array) -> Array:
         points = (np.c_[x, y] * self.zoom - 0.5).clip(-2e4, 2e4)
@@ -71,21 +70,21 @@ class Canvas:
         # OpenCV's thick smooth lines come out about a pixel wider than asked.
         thickness = max(1, round(stroke * self.zoom - 0.8 * smooth))
         kind = cv2.LINE_AA if smooth else cv2.LINE_8
-        cv2.polylines(self.pixels, [self._points(x, y)], False, colour, thickness, kind, _SHIFT)
+        cv2.polylines(self.pixels, [self._points(x, y)], False, (*colour, 255), thickness, kind, _SHIFT)
 
     def polygon(self, x: Array, y: Array, colour: Colour, opacity: float = 1.0) -> None:
         with self.translucent(opacity):
-            cv2.fillPoly(self.pixels, [self._points(x, y)], colour, cv2.LINE_AA, _SHIFT)
+            cv2.fillPoly(self.pixels, [self._points(x, y)], (*colour, 255), cv2.LINE_AA, _SHIFT)
 
     def disc(self, x: float, y: float, radius: float, colour: Colour, filled: bool = True) -> None:
         centre = (round(x * self.zoom), round(y * self.zoom))
         thickness = -1 if filled else self.zoom
-        cv2.circle(self.pixels, centre, round(radius * self.zoom), colour, thickness, cv2.LINE_AA)
+        cv2.circle(self.pixels, centre, round(radius * self.zoom), (*colour, 255), thickness, cv2.LINE_AA)
 
     def text(self, words: str, x: float, baseline: float, size: float, colour: Colour, font: int = 0) -> None:
         origin = (round(x * self.zoom), round(baseline * self.zoom))
         scale = round(size * self.zoom) / 27
-        cv2.putText(self.pixels, words, origin, font, scale, colour, max(1, round(scale * 1.5)), cv2.LINE_AA)
+        cv2.putText(self.pixels, words, origin, font, scale, (*colour, 255), max(1, round(scale * 1.5)), cv2.LINE_AA)
 
     @contextmanager
     def translucent(self, opacity: float) -> Iterator[None]:
@@ -96,6 +95,7 @@ class Canvas:
             cv2.addWeighted(self.pixels, opacity, under, 1 - opacity, 0, dst=self.pixels)
 
     def finish(self) -> Array:
-        if self.zoom == 1:
-            return self.pixels
-        return cv2.resize(self.pixels, (self.width, self.height), interpolation=cv2.INTER_AREA)
+        pixels = self.pixels
+        while len(pixels) > self.height:
+            pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        return cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB)

@@ -46,6 +46,8 @@ def level(stage: Stage) -> None:
     y = float(stage.candles.y[3, -1]) if stage.dice.chance(0.35) else stage.point()[1]
     half = stage.stroke() / 2
     stage.canvas.rule(Rect(0, y - half, stage.canvas.width, y + half), stage.colour(), stage.dash())
+    x = stage.dice.numpy.uniform(0, stage.canvas.width, 4)
+    stage.add_decoys(x, np.full(4, y - 4), np.full(4, y + 4), blank=True)
 
 
 def crosshair(stage: Stage) -> None:
@@ -90,7 +92,7 @@ def markers(stage: Stage) -> None:
 def note(stage: Stage) -> None:
     x, y = stage.point()
     y += stage.dice.gauss(0, 20)
-    stage.text(stage.words(stage.dice.randint(1, 6)), x - 20, y, stage.colour())
+    stage.text(stage.words(stage.dice.randint(1, 8)), x - 40, y, stage.colour())
 
 
 def _icons(stage: Stage, x: float, y: float, count: int) -> None:
@@ -130,7 +132,7 @@ def panel(stage: Stage, area: Rect) -> None:
                 stage.tag(x, y + size / 2, stage.colour())
             else:
                 stage.text(stage.words()[:7], x, y + size, colour)
-    x = np.arange(area.left + 4, area.right, max(stage.pitch, area.width / 6))
+    x = np.arange(area.left + 4, area.right, max(stage.pitch, area.width / 4))
     top = dice.numpy.uniform(area.top, area.bottom, len(x))
     stage.add_decoys(x, top, np.minimum(top + 2 * size, area.bottom))
 
@@ -152,5 +154,5 @@ def time_axis(stage: Stage, area: Rect) -> None:
     stage.canvas.rect(area.left, area.top, area.right, area.top + 1, colour)
     for x in stage.candles.x[:: stage.dice.choice([1, 4, 8])].tolist() if stage.dice.chance(0.4) else ():
         stage.canvas.rect(x - 0.5, area.top, x + 0.5, area.top + 4, colour)
-    for x in np.arange(area.left, area.right, stage.font_size * stage.dice.uniform(6, 10)).tolist():
+    for x in np.arange(area.left, area.right, stage.font_size * stage.dice.uniform(5, 10)).tolist():
         stage.text(stage.words(), x, area.top + stage.font_size + 4)

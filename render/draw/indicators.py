@@ -68,8 +68,8 @@ def _bar_width(stage: Stage) -> float:
 
 def volume(stage: Stage, area: Rect, opacity: float = 1.0) -> None:
     candles, dice = stage.candles, stage.dice
-    size = (candles.y[2] - candles.y[1] + 1) * dice.numpy.lognormal(0, 0.4, len(candles))
-    tops = area.bottom - size / size.max() * area.height * dice.uniform(0.6, 1)
+    size = (candles.y[2] - candles.y[1] + 1) * dice.numpy.lognormal(0, dice.choice([0.3, 0.4, 0.5, 1.2]), len(candles))
+    tops = area.bottom - size / size.max() * area.height * dice.choice([1, 0.9, 0.7, dice.uniform(0.1, 0.7)])
     _bars(stage, area.bottom, tops, candles.rising, _bar_width(stage), opacity)
     if dice.chance(0.25):
         stage.canvas.line(candles.x, _average(tops, 5), stage.colour(), stage.stroke())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -21,13 +22,13 @@ class Chart:
     image: Array  # (height, width, 3), RGB
     candles: PixelCandles
     covers: list[Rect] = field(default_factory=list)  # dialogs that hide what lies under them
-    decoys: Array = field(default_factory=lambda: np.zeros((0, 3)))  # x, top, bottom of look-alikes
+    decoys: Array = field(default_factory=lambda: np.zeros((0, 4)))  # see Stage.add_decoys
 
     def scaled(self, image: Array) -> Chart:
         """The truth for a resized copy of the picture."""
         down, across = np.divide(image.shape[:2], self.image.shape[:2])
         covers = [Rect(*np.multiply(cover, (across, down, across, down))) for cover in self.covers]
-        return Chart(image, self.candles.scaled(across, down), covers, self.decoys * (across, down, down))
+        return Chart(image, self.candles.scaled(across, down), covers, self.decoys * (across, down, down, 1))
 
 
 def snapped(candles: PixelCandles, style: Style) -> PixelCandles:
@@ -43,29 +44,28 @@ def paint_candles(
     canvas: Canvas, candles: PixelCandles, style: Style, paints: Sequence[Paint] | None = None
 ) -> None:
     paints = paints or [style.up if rising else style.down for rising in candles.rising.tolist()]
-    rows = np.vstack([candles.x, candles.half_width, candles.edges()]).T.tolist()
-    half_wick = style.wick_width / 2
-    for (x, half, high, top, bottom, low), paint in zip(rows, paints, strict=True):
-        reach = max(style.body_reach, (1 - bottom + top) / 2)  # a doji is still a pixel tall
-        body = Rect(x - half, top - reach, x + half, bottom + reach)
+    rect, stroke, half_wick = canvas.rect, style.stroke, style.wick_width / 2
+    for x, half, (opened, high, low, closed), paint in zip(candles.x.tolist(), candles.half_width.tolist(), candles.y.T.tolist(), paints, strict=True):
+        reach = max(style.body_reach, (1 - abs(opened - closed)) / 2)  # a doji is still a pixel tall
+        top, bottom = (opened - reach, closed + reach) if opened < closed else (closed - reach, opened + reach)
         high, low = high - style.wick_reach, low + style.wick_reach
-        if paint.opacity == 1 or style.wick_through_body:
-            wicks = [(high, low)]
-        else:
-            wicks = [(high, body.top), (body.bottom, low)]
-        for start, end in wicks:
+        for start, end in [(high, low)] if paint.opacity == 1 or style.wick_through_body else [(high, top), (bottom, low)]:
             if end > start:
-                canvas.rect(x - half_wick, start, x + half_wick, end, paint.wick)
+                rect(x - half_wick, start, x + half_wick, end, paint.wick)
         for y in (high, low) if style.whisker else ():
-            canvas.rect(x - half * style.whisker, y - 0.5, x + half * style.whisker, y + 0.5, paint.wick)
-        stroke = style.stroke
+            rect(x - half * style.whisker, y - 0.5, x + half * style.whisker, y + 0.5, paint.wick)
         if paint.opacity < 1:
-            canvas.rect(*body, paint.body, paint.opacity)
-            canvas.frame(body, stroke, paint.edge)
+            rect(x - half, top, x + half, bottom, paint.body, paint.opacity)
+            canvas.frame(Rect(x - half, top, x + half, bottom), stroke, paint.edge)
             continue
-        canvas.rect(*body, paint.edge)
-        if paint.body != paint.edge and half > stroke and body.height > 2 * stroke:
-            canvas.rect(x - half + stroke, body.top + stroke, x + half - stroke, body.bottom - stroke, paint.body)
+        rect(x - half, top, x + half, bottom, paint.edge)
+        if (half - stroke) * paint.contrast > 10 and bottom - top > 2 * stroke:  # or the fill would not show
+            rect(x - half + stroke, top + stroke, x + half - stroke, bottom - stroke, paint.body)
+
+
+@lru_cache(64)
+def _rasterised(style: Style, zoom: int) -> Style:
+    return replace(style, zoom=zoom, snap_x=zoom == 1)
 
 
 def draw_plain(ohlc: Array, size: tuple[int, int], style: Style, dice: Dice | None = None) -> Chart:
@@ -79,9 +79,9 @@ def draw_plain(ohlc: Array, size: tuple[int, int], style: Style, dice: Dice | No
     )  # fmt: skip
     area = Rect(width * left, height * top, width * (1 - right), height * (1 - bottom))
     if area.width / ohlc.shape[1] < 8:
-        style = replace(style, zoom=4, snap_x=False)  # whole pixels are too coarse for such candles
+        style = _rasterised(style, 4)  # whole pixels are too coarse for such candles
     elif min(size) >= 256:
-        style = replace(style, zoom=1, snap_x=True)
+        style = _rasterised(style, 1)
     canvas = Canvas(width, height, style.background, style.zoom)
     half_line = 0.25 if style.zoom > 1 else 0.5
     for line in range(int(1 / step) + 1):

@@ -152,7 +152,7 @@ def draw_clean_scene(ohlc: Array, scene: Scene, dice: Dice) -> Chart:
     covers = [area for _, area in parts]
     if scene.dialogs and dice.chance(0.15):
         covers.append(_dialog(stage))
-    decoys = np.vstack([np.zeros((0, 3)), *stage.decoys])
+    decoys = np.vstack([np.zeros((0, 4)), *stage.decoys])
     return Chart(stage.canvas.finish(), candles[:0] if scene.lookalike else candles, covers, decoys)
 
 

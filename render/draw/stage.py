@@ -29,8 +29,9 @@ class Stage:
     font_size: float
     decoys: list[Array] = field(default_factory=list)
 
-    def add_decoys(self, x: Array, one_end: Array, other_end: Array) -> None:
-        self.decoys.append(np.c_[x, np.minimum(one_end, other_end), np.maximum(one_end, other_end)])
+    def add_decoys(self, x: Array, one_end: Array, other_end: Array, blank: bool = False) -> None:
+        """Note what could be taken for candles. `blank` ones, mere lines, may cross an empty slot."""
+        self.decoys.append(np.array([x, np.minimum(one_end, other_end), np.maximum(one_end, other_end), np.full(len(x), blank)]).T)
 
     def colour(self) -> Colour:
         """For an overlay. The candles' own colours are the hardest to tell from them."""
@@ -42,7 +43,9 @@ class Stage:
         return self.dice.choice([1, 1, 1, 1, 1, 1.5, 1.5, 2, 2, 3, self.style.stroke])
 
     def dash(self) -> tuple[float, float] | None:
-        return (self.dice.randint(1, 8), self.dice.randint(1, 6)) if self.dice.chance(0.55) else None
+        if self.dice.chance(0.15):  # dashes in step with the candles look like dojis
+            return 0.65 * self.pitch, self.dice.uniform(0.25, 0.45) * self.pitch
+        return (self.dice.randint(1, 12), self.dice.randint(1, 8)) if self.dice.chance(0.55) else None
 
     def point(self) -> tuple[float, float]:
         """Somewhere in the pane, mostly among the candles, where clutter does its harm."""
@@ -55,13 +58,19 @@ class Stage:
     def words(self, count: int = 1) -> str:
         dice = self.dice
         return " ".join(
-            dice.choice(_WORDS) if dice.chance(0.4) else f"{dice.log_uniform(0.5, 9e4):.{dice.randrange(5)}f}"
+            dice.choice(_WORDS) if dice.chance(0.35) else self._date() if dice.chance(0.3) else f"{dice.log_uniform(0.5, 9e4):.{dice.randrange(5)}f}"
             for _ in range(count)
         )
 
+    def _date(self) -> str:
+        day, month, year = (self.dice.randint(*ends) for ends in ((1, 23), (1, 12), (2000, 2030)))
+        return self.dice.choice([f"{year}-{month:02}-{day:02}", f"{month}/{day}", f"{day:02}:{month * 5 % 60:02}"])
+
     def text(self, words: str, x: float, baseline: float, colour: Colour | None = None) -> None:
         colour = colour or mix(self.style.background, self.style.ink, 0.7)
-        self.canvas.text(words, x, baseline, self.font_size, colour, self.dice.choice([0, 0, 2]))
+        self.canvas.text(words, x, baseline, self.font_size, colour, self.dice.choice([0, 0, 0, 2]))
+        letter = np.array([x + self.dice.random() * 0.5 * self.font_size * len(words)])
+        self.add_decoys(letter, np.array([baseline - self.font_size]), np.array([baseline + 2]))
 
     def tag(self, x: float, y: float, colour: Colour) -> None:
         """A label on a coloured plate."""

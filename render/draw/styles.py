@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 from render.draw.dice import Colour, Dice, distance, mix
 from toolkit.errors import UsageError
@@ -19,6 +19,10 @@ class Paint:
     edge: Colour
     wick: Colour
     opacity: float = 1.0  # of the body; 0 is hollow
+
+    @cached_property
+    def contrast(self) -> float:
+        return distance(self.body, self.edge)
 
     @classmethod
     def solid(cls, colour: Colour) -> Paint:

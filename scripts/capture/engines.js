@@ -34,8 +34,8 @@ const ENGINES = {
     });
     plot.timeScale().setVisibleLogicalRange({ from: -1, to: bars.length + 1 });
     await painted();
-    // It fills the device pixel nearest to each coordinate.
-    const half = 0.5 / devicePixelRatio;
+    // It fills the canvas pixel nearest to each coordinate.
+    const canvas = root.querySelector("canvas"), half = (0.5 * canvas.clientHeight) / canvas.height;
     return { x: (i) => plot.timeScale().timeToCoordinate(bars[i].time) + half, y: (p) => candles.priceToCoordinate(p) + half };
   },
 

@@ -91,3 +91,11 @@ def set_sampler(examples: Examples, none_share: float = 2 / 3) -> Sampler:
         return examples[rng.choice(len(examples), count, p=weights / weights.sum())]
 
     return sample
+
+
+def class_sample(series: Sequence[Candles], labels: Sequence[int], each: int, nones: int, rng: np.random.Generator) -> Examples:
+    """Up to `each` real examples of some of the rules' classes, and `nones` windows without any pattern."""
+    windows = every_window(series)
+    found = windows.labels
+    chosen = windows[np.r_[balanced(found, labels, each, rng), balanced(found, [-1], nones, rng)]]
+    return Examples(chosen.windows, chosen.answers[:, labels], chosen.lengths)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -78,6 +78,7 @@ class Lesson:
     sample: Sampler
     with_margins: bool = False  # also regress the rules' margins, which say how near a miss is
     marks_per_class: float | None = None  # None: labels never run out
+    perturb: Callable[[Examples, np.random.Generator], Array] | None = None  # new windows for the same answers
 
 
 RULE_CLASSES = tuple(
@@ -89,6 +90,8 @@ def _batches(lesson: Lesson, rng: np.random.Generator) -> Iterator[tuple[Example
     while True:
         examples = lesson.sample(_BATCH * _BATCHES_AT_ONCE, rng)
         margins = np.tanh(rules.margins(examples.windows) * 2) if lesson.with_margins else None
+        if lesson.perturb:
+            examples = replace(examples, windows=lesson.perturb(examples, rng))
         for start in range(0, len(examples), _BATCH):
             rows = slice(start, start + _BATCH)
             yield examples[rows], None if margins is None else margins[rows]
@@ -123,19 +126,22 @@ def _train(lesson: Lesson, fitting: Fitting, steps: int, label: str) -> Classifi
     return network
 
 
-def train_classifier(lesson: Lesson, fitting: Fitting, steps: int, label: str = "Training the CNN") -> Classifier:
-    """With `fitting.adversarial` or `fitting.robust`, half of the examples are perturbed."""
+def train_classifier(lesson: Lesson, fitting: Fitting, steps: int, label: str = "Training the CNN", clean: Classifier | None = None) -> Classifier:
+    """`fitting.adversarial` perturbs half of the examples slightly; `fitting.robust` a third, as the attack does.
+
+    The paper's sampler asks a `clean` model, which is trained first if none is given.
+    """
     if not (fitting.adversarial or fitting.robust):
         return _train(lesson, fitting, steps, label)
-    clean = None if fitting.robust else _train(lesson, fitting, steps, f"{label} (clean)")
+    clean = None if fitting.robust else clean or _train(lesson, fitting, steps, f"{label} (clean)")
 
-    def merged(count: int, rng: np.random.Generator) -> Examples:
-        examples = lesson.sample(count, rng)
-        windows, half = examples.windows.copy(), examples[::2]
+    def perturb(examples: Examples, rng: np.random.Generator) -> Array:
+        rows = slice(None, None, 2 if clean else 3)
+        windows, some = examples.windows.copy(), examples[rows]
         if clean is None:
-            windows[::2] = perturbed(half.windows, Search(), rng)
+            windows[rows] = perturbed(some.windows, Search(), rng)
         else:
-            windows[::2] = harmless_variants(clean.label_windows, half.windows, half.labels, rng)
-        return replace(examples, windows=windows)
+            windows[rows] = harmless_variants(clean.label_windows, some.windows, some.labels, rng)
+        return windows
 
-    return _train(replace(lesson, sample=merged), fitting, steps, label)
+    return _train(replace(lesson, perturb=perturb), fitting, steps, label)

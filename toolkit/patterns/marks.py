@@ -63,13 +63,14 @@ def _rows(path: Path) -> pd.DataFrame:
         found = {role: cells.index(word) for role, words in _HEADERS.items() for word in reversed(words) if word in cells}
         if found.keys() >= {"start", "end", "name"}:
             rows = table.rows_from(at + 1)[list(found.values())].set_axis(list(found), axis=1)
-            return rows.astype(str).apply(lambda cells: cells.str.strip()).replace("", None).dropna(how="all")
+            return rows.astype(str).apply(lambda cells: cells.str.normalize("NFKC").str.replace(r"[\s\x00-\x1f]+", " ", regex=True).str.strip()).replace("", None).dropna(how="all")
     raise InputError("its header must be start,end,name")
 
 
 def _bars(cells: pd.Series, candles: Candles, date_order: str | None) -> Array:
     """The bar that each cell names, by number or by time; -1 for none."""
     is_number = cells.str.fullmatch(r"\d{1,7}(\.0+)?").to_numpy(bool)
+    is_number = is_number & ~cells.str.fullmatch(r"\d+\.\d*[1-9]\d*").any()  # a spreadsheet's day numbers
     bars = np.full(len(cells), -1)
     bars[is_number] = pd.Index(candles.rows).get_indexer(pd.Index(cells[is_number].astype(float).astype(int)))
     if candles.time is not None and not is_number.all():

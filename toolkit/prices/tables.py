@@ -92,7 +92,8 @@ def read_table(path: Path) -> Table:
             case ".parquet":
                 table = frame_table(pd.read_parquet(path))
             case ".xlsx":
-                table = _grid_table(pd.read_excel(path, header=None, engine="openpyxl"))
+                sheets = pd.read_excel(path, sheet_name=None, header=None, engine="openpyxl")
+                table = _grid_table(max(sheets.values(), key=len))
             case _:
                 table = _text_table(read_text(path))
     except (ValueError, KeyError, EOFError, csv.Error, gzip.BadGzipFile, zlib.error, zipfile.BadZipFile) as error:
@@ -133,7 +134,7 @@ def numbers(column: pd.Series, decimal: str) -> Array:
             return column.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
         except (ValueError, TypeError):
             pass  # some cell is more than a bare number
-    text = column.astype(str).str.replace(_DRESSING, "", regex=True).str.replace("−", "-")
+    text = column.astype(str).str.normalize("NFKC").str.replace(_DRESSING, "", regex=True).str.replace("−", "-")
     text = text.str.replace("," if decimal == "." else ".", "").str.replace(",", ".")
     unit = text.str[-1].str.upper().map(_UNITS).fillna(1.0).to_numpy(float)
     text = text.str.rstrip("KMBkmb")

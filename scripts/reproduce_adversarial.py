@@ -1,0 +1,151 @@
+"""Regenerate docs/paper-adversarial.md: the second paper's Tables 1 to 4, and a sturdier labeller.
+
+python scripts/reproduce_adversarial.py TRAIN_PRICES TEST_PRICES --runs 20
+
+Each argument is a file, a folder or a quoted wildcard of FX prices; the test prices must be later.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import joblib
+import numpy as np
+import torch
+from scipy.stats import ttest_rel
+from typer import Option
+
+from toolkit.console import new_app, progress, run
+from toolkit.display import markdown_table
+from toolkit.files import write_text
+from toolkit.gaf.attack import Search, attack
+from toolkit.gaf.examples import Examples, class_sample, set_sampler
+from toolkit.gaf.robustness import reliance, tally
+from toolkit.gaf.settings import Fitting
+from toolkit.gaf.training import RULE_CLASSES, Classifier, Lesson, train_classifier
+from toolkit.patterns.rules import NAMES
+from toolkit.prices.reading import load_prices
+
+LABELS = [0, 1, 2, 3, 5, 8, 6, 7]  # the paper's eight, in its order
+PAPER_CLEAN = (33.67, 63.47, 82.53, 93.87, 47.67, 69.80, 84.33, 91.67, 70.88)
+PAPER_MERGED = (32.13, 61.20, 77.53, 94.67, 26.13, 59.60, 64.33, 85.53, 62.64)
+PAPER_STEPS, OUR_STEPS = 600, 4000
+app = new_app()
+
+
+def lesson(train: Examples) -> Lesson:
+    torch.set_num_threads(1)
+    return Lesson(tuple(RULE_CLASSES[label] for label in LABELS), set_sampler(train, none_share=0.2))
+
+
+def paper_pair(train: Examples, seed: int) -> tuple[Classifier, Classifier]:
+    fitting = Fitting("culr", "paper", seed=seed)
+    clean = train_classifier(lesson(train), fitting, PAPER_STEPS)
+    return clean, train_classifier(lesson(train), replace(fitting, adversarial=True), PAPER_STEPS, clean=clean)
+
+
+def ours(train: Examples, robust: bool) -> Classifier:
+    return train_classifier(lesson(train), Fitting(robust=robust), OUR_STEPS)
+
+
+def accuracy(model: Classifier, test: Examples) -> float:
+    return 100 * float(np.mean(model.label_windows(test.windows) == test.labels))
+
+
+def attacked(model: Classifier, test: Examples) -> dict[str, Any]:
+    def classify(windows: np.ndarray) -> np.ndarray:
+        return np.array([*LABELS, -1])[model.label_windows(windows)]
+
+    test = test[(test.labels >= 0) & (model.label_windows(test.windows) == test.labels)]
+    labels, rng = np.array(LABELS)[test.labels], np.random.default_rng(0)
+    report = tally(attack(classify, test.windows, labels, Search(), rng), labels, NAMES)
+    return report | reliance(classify, test.windows[::4], labels[::4], Search(), rng)
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.1f}"
+
+
+@app.command(no_args_is_help=True)
+def reproduce(
+    train_prices: Path,
+    test_prices: Path,
+    runs: Annotated[int, Option(min=2, help="Pairs of models; the paper trains 100.")] = 20,
+    out: Path = Path("docs/paper-adversarial.md"),
+) -> None:
+    """Reproduce "Adversarial Robustness of Deep Convolutional Candlestick Learner"."""
+    rng, series = np.random.default_rng(0), load_prices(train_prices)
+    train, test = class_sample(series, LABELS, 1500, 3000, rng), class_sample(load_prices(test_prices), LABELS, 200, 400, rng)
+    jobs = [joblib.delayed(ours)(train, robust) for robust in (False, True)] + [joblib.delayed(paper_pair)(train, seed) for seed in range(runs)]
+    plain, robust, *pairs = progress(joblib.Parallel(-1, return_as="generator")(jobs), "Training", len(jobs))
+    scores = np.array([[accuracy(model, test) for model in pair] for pair in pairs])
+    models = [pairs[scores[:, n].argmax()][n] for n in (0, 1)] + [plain, robust]
+    reports = [attacked(model, test) for model in models]
+    titles = ["paper's CNN, clean", "paper's CNN, merged", "our CNN, clean", "our CNN, `--robust`"]
+
+    difference, paired = scores[:, 0] - scores[:, 1], ttest_rel(scores[:, 0], scores[:, 1])
+    verdict = "does not change accuracy significantly" if paired.pvalue >= 0.05 else "raises accuracy" if difference.mean() < 0 else "lowers accuracy"
+    table_1 = [[name, f"{own.mean():.2f}", f"{own.std(ddof=1):.2f}", *paper] for name, own, paper in (("clean", scores[:, 0], ("90.72", "0.40")), ("merged", scores[:, 1], ("90.85", "0.37")))]
+    table_2 = [["ours", runs, f"{difference.mean() / 100:.4f}", f"{difference.std(ddof=1) / 100:.4f}", f"{paired.statistic:.2f}", f"{paired.pvalue:.3f}"], ["paper", 100, "-0.0013", "0.0051", "-2.53", "0.013"]]
+    names = [NAMES[label] for label in LABELS]
+    rates = [[*(report["classes"][name]["success_rate"] for name in names), report["success_rate"]] for report in reports[:2]]
+    table_3 = [[name, percent(clean), f"{a:.1f}", percent(merged), f"{b:.1f}"] for name, clean, merged, a, b in zip([*names, "all"], *rates, PAPER_CLEAN, PAPER_MERGED, strict=True)]
+    beyond = [[title, f"{accuracy(model, test):.1f}", *(percent(report[key]) for key in ("success_rate", "pattern_changed", "true_errors"))] for title, model, report in zip(titles, models, reports, strict=True)]
+    leaning = [[title, *map(percent, (report["trend_bars"], report["pattern_bars"], *report["each_bar"][-4:]))] for title, report in zip(titles, reports, strict=True)]
+    counts = np.bincount(train.labels + 1)[1:]
+    write_text(out, f"""# The adversarial training paper
+
+"Adversarial Robustness of Deep Convolutional Candlestick Learner" merges slightly perturbed examples into a GAF CNN's
+training data, then attacks it. This page is written by `python scripts/reproduce_adversarial.py TRAIN TEST --runs {runs}`.
+
+## What differs
+
+| | paper | here |
+| --- | --- | --- |
+| prices | EUR/USD, 1 minute, 2010 to 2017 | {len(series)} FX series pooled, because EUR/USD alone has too few stars: {", ".join(c.symbol for c in series)} |
+| labels | the authors' rules, with a confirming third bar | [our rules](patterns.md) for the same eight names |
+| training examples a class | 1,500, and twice that of "none" | {counts.min()} to {counts.max():,}, and 3,000 of "none" |
+| test examples | not stated | {len(test):,} from later bars |
+| runs | 100 | {runs} pairs, {PAPER_STEPS} steps of 256 each |
+| network | two 4×4 convolutions on CULR fields | the same, with a sigmoid for each class and our optimiser |
+| attacked | 1,500 windows a class | the test patterns that the model gets right |
+
+The sampler multiplies the diagonals by U(0.99, 1.01) for up to 3 rounds. The attack multiplies those of the shadows and the
+body by U(0.8, 1.2) for up to 150 rounds, starts afresh every 10th, drops steps that would reach ±1, and stops at the first
+misclassification. Every perturbed bar is a valid bar.
+
+## Tables 1 and 2: accuracy
+
+{markdown_table(["training", "mean (%)", "standard deviation", "paper's mean", "paper's deviation"], table_1)}
+
+The paired t-test of clean minus merged:
+
+{markdown_table(["", "N", "mean", "deviation", "t", "p"], table_2)}
+
+Here, merged training {verdict}.
+
+## Tables 3 and 4: the attack's success (%) on the best model of each kind
+
+{markdown_table(["pattern", "clean", "paper's clean", "merged", "paper's merged"], table_3)}
+
+## A sturdier labeller
+
+`toolkit fit --robust` perturbs a third of each batch as the attack does, and keeps the old labels. Both of our CNNs
+train on the same examples for {OUR_STEPS:,} steps. A success either truly changes the pattern, by the rules, or is a true error.
+
+{markdown_table(["model", "accuracy (%)", "attack success (%)", "pattern changed", "true errors"], beyond)}
+
+Most successes against an exact labeller are changes of pattern, which it is right to notice. A robust labeller keeps its
+answer even then, so the shipped one is trained clean.
+
+## Which bars the CNNs rely on
+
+Success (%) of a 30-round attack on one region or bar alone:
+
+{markdown_table(["model", "7 trend bars", "last 3 bars", "bar 7", "bar 8", "bar 9", "bar 10"], leaning)}
+""")  # fmt: skip
+    print(f"Wrote {out}")
+
+
+if __name__ == "__main__":
+    run(app)

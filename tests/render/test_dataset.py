@@ -1,0 +1,102 @@
+import json
+
+import numpy as np
+import pytest
+import yaml
+from support import command, files_of, sample
+
+from detect.yolo.dataset import Dataset
+from render.dataset import writing
+from render.dataset.settings import Rendering
+from render.dataset.writing import write_dataset
+from toolkit import Candles, InputError
+from toolkit.candles import FIELDS
+from toolkit.patterns.rules import Rules
+from toolkit.prices.splits import split_by_time
+
+
+def write(folder, count=60, **options):
+    return write_dataset(split_by_time([sample()]), Rules(), folder, Rendering(count), **options)
+
+
+@pytest.fixture(scope="module")
+def dataset(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("render") / "set"
+    command("render", "--out", folder, "--count", 1500, "--coco", "--candle-truth")
+    return folder
+
+
+def test_it_is_a_movable_balanced_yolo_dataset(dataset):
+    index, manifest = yaml.safe_load((dataset / "data.yaml").read_text()), json.loads((dataset / "manifest.json").read_text())
+    assert "path" not in index and len(index["names"]) == 14 and manifest["version"] == 1
+    assert sum(len(list((dataset / index[split]).iterdir())) for split in ("train", "val", "test")) == 1500
+    train = manifest["splits"]["train"]
+    assert 5 * min(train["boxes"].values()) >= max(train["boxes"].values())
+    assert 0.05 < train["without_pattern"] / train["images"] < 0.3 < train["pattern_on_last_candle"] / train["images"]
+    assert manifest["sources"]["train"][0]["last"] < manifest["sources"]["val"][0]["first"] < manifest["sources"]["test"][0]["first"]
+    assert "fliplr=0" in (dataset / "README.md").read_text() and (dataset / "contact_sheet.png").exists()
+
+
+def prices_of(truth):
+    return np.array([[candle[name] for candle in truth["candles"]] for name in FIELDS])
+
+
+def test_the_cnns_boxes_agree_with_the_rules(dataset):
+    opened, agreed, written, true = Dataset.open(dataset), 0, 0, 0
+    for image in opened.images("train"):
+        truth = opened.candle_truth(image)
+        spans, boxes = Rules().scan(Candles(prices_of(truth))), opened.truth(image, 64, 64)
+        ends = np.searchsorted([candle["x"] for candle in truth["candles"]], boxes.xyxy[:, 2]) - 1
+        agreed += len(set(zip(boxes.label, ends, strict=True)) & set(zip(spans.label, spans.last, strict=True)))
+        written, true = written + len(boxes), true + len(spans)
+    assert agreed / written >= 0.97 and agreed / true >= 0.97
+
+
+def test_val_and_test_show_different_real_later_windows(dataset):
+    opened, splits = Dataset.open(dataset), split_by_time([sample()])
+    for split in ("val", "test"):
+        windows = [prices_of(opened.candle_truth(image)) for image in opened.images(split)]
+        assert len({window.tobytes() for window in windows}) == len(windows) > 20
+        assert all(np.isin(window, getattr(splits, split)[0].ohlc).all() for window in windows)
+
+
+def test_coco_repeats_the_labels(dataset):
+    from pycocotools.coco import COCO
+
+    coco, opened = COCO(dataset / "annotations" / "val.json"), Dataset.open(dataset)
+    corners = np.concatenate([opened.truth(image, 64, 64).xyxy for image in opened.images("val")])
+    assert np.allclose([a["bbox"] for a in coco.anns.values()], np.c_[corners[:, :2], corners[:, 2:] - corners[:, :2]], atol=0.01)
+
+
+@pytest.mark.parametrize("elsewhere", [{"jobs": 2}, {"ray": "local"}], ids=["processes", "ray"])
+def test_the_same_seed_gives_the_same_bytes_anywhere(tmp_path, monkeypatch, elsewhere):
+    from toolkit.patterns.models import series_model
+
+    monkeypatch.setattr(writing, "_SHARD_PIXELS", 1)
+    for name, options in (("here", {"jobs": 1}), ("there", elsewhere)):
+        write_dataset(split_by_time([sample()]), series_model("gaf"), tmp_path / name, Rendering(200, styles=("yahoo", "random"), seed=3), **options)
+    assert files_of(tmp_path / "here") == files_of(tmp_path / "there")
+
+
+def test_other_files_and_finished_datasets_are_safe(tmp_path):
+    (tmp_path / "thesis.txt").write_text("mine")
+    with pytest.raises(InputError, match="other files"):
+        write(tmp_path)
+    write(tmp_path, 90, overwrite=True)
+    with pytest.raises(InputError, match="already holds a dataset"):
+        write(tmp_path)
+    write(tmp_path, 30, overwrite=True)
+    assert len(list(tmp_path.glob("images/*/*"))) == 30 and (tmp_path / "thesis.txt").read_text() == "mine"
+
+
+def test_a_full_disk_leaves_nothing_that_looks_complete(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patched, pytest.raises(OSError):
+        patched.setattr(writing, "save_image", full)
+        write(tmp_path)
+    with pytest.raises(InputError, match="did not finish"):
+        Dataset.open(tmp_path)
+    write(tmp_path)
+    assert Dataset.open(tmp_path).images("train")

@@ -1,0 +1,52 @@
+"""Small series and charts that tests share."""
+
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from toolkit.candles import Candles
+from toolkit.prices.reading import load_prices
+
+ROOT = Path(__file__).parents[1]
+CAPTURES = ROOT / "tests" / "data" / "captures"
+
+
+@cache
+def sample() -> Candles:
+    return load_prices()[0]
+
+
+def walk(bars, seed=0, gaps=0.1) -> Candles:
+    """A random walk with shadows and opening gaps."""
+    rng = np.random.default_rng(seed)
+    body, gap = rng.normal(0, 0.6, bars), rng.normal(0, gaps, bars)
+    close = 500 + np.cumsum(body + gap)
+    opens = close - body
+    high, low = np.maximum(opens, close) + rng.exponential(0.3, bars), np.minimum(opens, close) - rng.exponential(0.3, bars)
+    return Candles(np.array([opens, high, low, close]))
+
+
+def frame(bars, step="1h", start="2024-01-01", seed=0) -> pd.DataFrame:
+    return walk(bars, seed).to_pandas().round(4).set_axis(pd.date_range(start, periods=bars, freq=step, name="time"))
+
+
+def after_downtrend(*bars) -> Candles:
+    """Seven falling bars with a range of 1 that end at 100, then (open, high, low, close) bars."""
+    context = [(103.5 - n / 2, 103.75 - n / 2, 102.75 - n / 2, 103 - n / 2) for n in range(7)]
+    return Candles(np.array([*context, *bars]).T)
+
+
+def command(name, *arguments, cwd=None, code=0):
+    """Run an installed command as a user would; whatever happens, there is no traceback."""
+    done = subprocess.run([str(Path(sys.executable).with_name(name)), *map(str, arguments)], capture_output=True, encoding="utf-8", cwd=cwd)
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == code, done.stderr
+    return done
+
+
+def files_of(folder: Path) -> dict[str, bytes]:
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
