@@ -17,30 +17,55 @@ from toolkit.patterns.spans import DEFAULT_CONFIDENCE
 app = new_app()
 
 Model = Annotated[str, Option(metavar="M", help="rules, gaf, talib, lite, or your own ONNX file.")]
-Direct = Annotated[bool, Option("--direct", help="Skip the candle finder: give a box detector the image itself. For crops of 12 to 16 candles.")]
-Up = Annotated[str | None, Option(help="What rising candles look like: a colour (red, #26a69a), hollow or filled. Default: work it out.")]
+Direct = Annotated[
+    bool,
+    Option(
+        "--direct", help="Skip the candle finder: give a box detector the image itself. For crops of 12 to 16 candles."
+    ),
+]
+Up = Annotated[
+    str | None,
+    Option(help="What rising candles look like: a colour (red, #26a69a), hollow or filled. Default: work it out."),
+]
 
 
 def _print(record: dict[str, Any]) -> None:
-    found = f"{len(record['patterns'])} patterns" + (f" in {len(record['candles'])} candles" if record["candles"] else "")
+    found = f"{len(record['patterns'])} patterns" + (
+        f" in {len(record['candles'])} candles" if record["candles"] else ""
+    )
     print(f"{record['file']}: {found if record['status'] == 'ok' else 'no chart: ' + record['message']}")
     for warning in record["warnings"]:
         print(f"  warning: {warning}")
     for pattern in record["patterns"]:
-        where = f"x {pattern['box'][0]:.0f}-{pattern['box'][2]:.0f}" if pattern["first"] is None else f"candles {pattern['first']}-{pattern['last']}"
+        where = (
+            f"x {pattern['box'][0]:.0f}-{pattern['box'][2]:.0f}"
+            if pattern["first"] is None
+            else f"candles {pattern['first']}-{pattern['last']}"
+        )
         print(f"  {pattern['name']:<23} {pattern['confidence']:.2f}  {where}{'  provisional' * pattern['provisional']}")
 
 
 @app.command()
 def detect(
-    paths: Annotated[list[Path] | None, Argument(metavar="PATH...", help="Images, folders or wildcards. Default: the bundled samples.", show_default=False)] = None,
-    out: Annotated[Path | None, Option(metavar="DIR", help="Write report.html, annotated images, CSV files and YOLO labels here.")] = None,
+    paths: Annotated[
+        list[Path] | None,
+        Argument(
+            metavar="PATH...", help="Images, folders or wildcards. Default: the bundled samples.", show_default=False
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write report.html, annotated images, CSV files and YOLO labels here.")
+    ] = None,
     json_file: options.Json = None,
     model: Model = "rules",
     direct: Direct = False,
     min_confidence: options.MinConfidence = DEFAULT_CONFIDENCE,
-    last: Annotated[int | None, Option(min=1, metavar="N", help="Keep the patterns that end in the newest N candles.")] = None,
-    prices: Annotated[bool, Option("--prices", help="Read the price axis, and give each candle its prices. Needs the ocr extra.")] = False,
+    last: Annotated[
+        int | None, Option(min=1, metavar="N", help="Keep the patterns that end in the newest N candles.")
+    ] = None,
+    prices: Annotated[
+        bool, Option("--prices", help="Read the price axis, and give each candle its prices. Needs the ocr extra.")
+    ] = False,
     up: Up = None,
     heikin_ashi: Annotated[bool, Option("--heikin-ashi", help="Report patterns in Heikin-Ashi charts too.")] = False,
     overwrite: options.Overwrite = False,

@@ -91,14 +91,18 @@ class Detector:
         )
         if not charts:
             return Result(file, "no_chart", self.names, reason, image=image)
-        return self._from_charts(file, image, charts, [f"part of the image was passed over: {reason}"] if reason else [])
+        return self._from_charts(
+            file, image, charts, [f"part of the image was passed over: {reason}"] if reason else []
+        )
 
     def attempt(self, source: ImageSource) -> Result:
         """As calling it, but an image that cannot be read gives an `error` result."""
         try:
             return self(source)
         except InputError as error:
-            return Result(os.fspath(source) if isinstance(source, str | os.PathLike) else None, "error", self.names, str(error))
+            return Result(
+                os.fspath(source) if isinstance(source, str | os.PathLike) else None, "error", self.names, str(error)
+            )
 
     def map(self, sources: Iterable[ImageSource], jobs: int = -1) -> Iterator[Result]:
         """Many images, on every core, in order."""
@@ -106,25 +110,45 @@ class Detector:
 
     def _direct(self, file: str | None, images: list[Array]) -> Result:
         assert isinstance(self.model, BoxDetector)
-        image, boxes = max(zip(images, self.model.detect(images), strict=True), key=lambda found: found[1].confidence.sum())
+        image, boxes = max(
+            zip(images, self.model.detect(images), strict=True), key=lambda found: found[1].confidence.sum()
+        )
         boxes = boxes[boxes.confidence >= self.settings.min_confidence]
         boxes = boxes[np.argsort(boxes.xyxy[:, 2], kind="stable")]
         patterns = tuple(
             Pattern(name, round(confidence, 4), tuple(box), provisional=box[2] > 0.95 * image.shape[1])
-            for name, confidence, box in zip(boxes.names, boxes.confidence.tolist(), boxes.xyxy.round(2).tolist(), strict=True)
+            for name, confidence, box in zip(
+                boxes.names, boxes.confidence.tolist(), boxes.xyxy.round(2).tolist(), strict=True
+            )
         )
         return Result(file, "ok", self.names, patterns=patterns, image=image)
 
     def _patterns(self, chart: FoundChart, number: int, offset: int, image: Array) -> list[Pattern]:
-        spans = redraw_chart(self.model, chart) if isinstance(self.model, BoxDetector) else scan_chart(self.model, chart)
+        spans = (
+            redraw_chart(self.model, chart) if isinstance(self.model, BoxDetector) else scan_chart(self.model, chart)
+        )
         newest, prices = len(chart.candles) - 1, chart.as_prices()
-        spans = spans[(spans.confidence >= self.settings.min_confidence) & (spans.last > newest - (self.settings.last or np.inf))]
+        spans = spans[
+            (spans.confidence >= self.settings.min_confidence) & (spans.last > newest - (self.settings.last or np.inf))
+        ]
         boxes = chart.candles.boxes(spans.first, spans.last, image.shape[1], image.shape[0]).round(2).tolist()
         columns = (column.tolist() for column in (spans.label, spans.confidence.round(4), spans.first, spans.last))
         return [
             # The newest candle may still be forming, so it confirms nothing.
-            Pattern(self.names[label], confidence, tuple(box), last == newest, number, offset + first, offset + last, borne_out if last < newest - 1 else None, why)
-            for label, confidence, first, last, box, borne_out, why in zip(*columns, boxes, confirmed(prices, spans), slacks(prices, spans), strict=True)
+            Pattern(
+                self.names[label],
+                confidence,
+                tuple(box),
+                last == newest,
+                number,
+                offset + first,
+                offset + last,
+                borne_out if last < newest - 1 else None,
+                why,
+            )
+            for label, confidence, first, last, box, borne_out, why in zip(
+                *columns, boxes, confirmed(prices, spans), slacks(prices, spans), strict=True
+            )
         ]
 
     def _from_charts(self, file: str | None, image: Array, charts: list[FoundChart], warnings: list[str]) -> Result:
@@ -135,14 +159,29 @@ class Detector:
             if self.settings.heikin_ashi or not chart.heikin_ashi:
                 patterns += self._patterns(chart, number, offset, image)
             if self._axis:
-                values, reason = self._axis.prices(image, chart.candles, [other.candles for other in charts if other is not chart])
+                values, reason = self._axis.prices(
+                    image, chart.candles, [other.candles for other in charts if other is not chart]
+                )
                 prices.append(values)
                 notes += [f"no prices: {reason}"] if reason else []
             warnings += [f"chart {number}: {note}" if len(charts) > 1 else note for note in notes]
             offset += len(chart.candles)
-        candles = PixelCandles(*(np.concatenate([getattr(c.candles, part) for c in charts], -1) for part in ("x", "half_width", "y")))
+        candles = PixelCandles(
+            *(np.concatenate([getattr(c.candles, part) for c in charts], -1) for part in ("x", "half_width", "y"))
+        )
         numbers = np.repeat(np.arange(len(charts)), [len(chart.candles) for chart in charts])
-        return Result(file, "ok", self.names, None, tuple(warnings), tuple(patterns), candles, numbers, np.hstack(prices) if prices else None, image)
+        return Result(
+            file,
+            "ok",
+            self.names,
+            None,
+            tuple(warnings),
+            tuple(patterns),
+            candles,
+            numbers,
+            np.hstack(prices) if prices else None,
+            image,
+        )
 
 
 def _doubts(chart: FoundChart, heikin_ashi_wanted: bool) -> list[str]:

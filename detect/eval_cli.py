@@ -21,10 +21,14 @@ def evaluate(
     model: Model = "rules",
     direct: Direct = False,
     match_iou: Annotated[float, Option(min=0.01, max=1, help="The overlap at which a box counts as found.")] = 0.4,
-    min_boxes: Annotated[int, Option(min=0, metavar="N", help="Classes with fewer true boxes stay out of the mean.")] = 10,
+    min_boxes: Annotated[
+        int, Option(min=0, metavar="N", help="Classes with fewer true boxes stay out of the mean.")
+    ] = 10,
     split: Annotated[str | None, Option(help="Default: test, or else val.")] = None,
     up: Up = None,
-    out: Annotated[Path | None, Option(metavar="DIR", help="Write report.html, with curves and the worst errors, here.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write report.html, with curves and the worst errors, here.")
+    ] = None,
     json_file: options.Json = None,
     overwrite: options.Overwrite = False,
     jobs: options.Jobs = -1,

@@ -42,7 +42,13 @@ class Evaluation:
 
     def table(self) -> tuple[list[str], list[list[object]]]:
         rows = [
-            [name, cell(c["ap"]) + ("" if c["in_mean"] else " (not in the mean)"), c["boxes"], c["precision"], c["recall"]]
+            [
+                name,
+                cell(c["ap"]) + ("" if c["in_mean"] else " (not in the mean)"),
+                c["boxes"],
+                c["precision"],
+                c["recall"],
+            ]
             for name, c in self.summary["classes"].items()
             if c["boxes"]
         ]
@@ -61,11 +67,24 @@ class Evaluation:
             for rank, row in enumerate(rows[:_WORST].tolist()):
                 number = owners[row]
                 box = boxes[number][np.array([row - np.searchsorted(owners, number)])]
-                image, name, stem = load_image(self.images[number]), box.names[0], f"errors/{tag.replace(' ', '_')}_{rank}"
+                image, name, stem = (
+                    load_image(self.images[number]),
+                    box.names[0],
+                    f"errors/{tag.replace(' ', '_')}_{rank}",
+                )
                 candles = LENGTHS[NAMES.index(name)] if name in NAMES else 2
                 save_image(folder / f"{stem}.jpg", zoomed_crop(image, box.xyxy[0].tolist(), name, candles))
                 save_image(folder / f"{stem}_whole.jpg", annotate(image, box.xyxy, [name], [f"{tag}: {name}"]))
-                cards.append(Card(name, float(confidence[row]), self.images[number].name, f"{stem}.jpg", f"{stem}_whole.jpg", [tag]))
+                cards.append(
+                    Card(
+                        name,
+                        float(confidence[row]),
+                        self.images[number].name,
+                        f"{stem}.jpg",
+                        f"{stem}_whole.jpg",
+                        [tag],
+                    )
+                )
         return cards
 
     def write_report(self, folder: Path, title: str = "Evaluation", before: list[Section] | None = None) -> None:
@@ -78,13 +97,24 @@ class Evaluation:
             Section("Scores", "", *self.table(), pictures=["pr_curves.png", "confusion_matrix.png"]),
             Section("The worst errors", "The most confident false alarms, then the misses with the least confidence."),
         ]
-        write_page(folder / "report.html", title, self.headline, sections, self._worst(folder), {"miss": "Misses", "false alarm": "False alarms"})
+        write_page(
+            folder / "report.html",
+            title,
+            self.headline,
+            sections,
+            self._worst(folder),
+            {"miss": "Misses", "false alarm": "False alarms"},
+        )
 
 
 def evaluate(
-    dataset: Dataset, detection: Detection = Detection(), match_iou: float = MATCH_IOU, min_boxes: int = MIN_BOXES,
-    split: str | None = None, jobs: int = -1,
-) -> Evaluation:  # fmt: skip
+    dataset: Dataset,
+    detection: Detection = Detection(),
+    match_iou: float = MATCH_IOU,
+    min_boxes: int = MIN_BOXES,
+    split: str | None = None,
+    jobs: int = -1,
+) -> Evaluation:
     """An image that cannot be read is reported, and its true boxes count as missed."""
     split = split or dataset.scored_split()
     images, detector = dataset.images(split), Detector(replace(detection, min_confidence=FAINTEST))
@@ -100,5 +130,10 @@ def evaluate(
         detections.append(result.boxes)
         truths.append(dataset.truth(path, *((1, 1) if result.image is None else result.image.shape[1::-1])))
     scores = Scores.of(detections, truths, match_iou)
-    summary = scores.summary(min_boxes) | {"match_iou": match_iou, "min_boxes": min_boxes, "split": split, "unreadable": failed}
+    summary = scores.summary(min_boxes) | {
+        "match_iou": match_iou,
+        "min_boxes": min_boxes,
+        "split": split,
+        "unreadable": failed,
+    }
     return Evaluation(images, detections, truths, scores, summary)

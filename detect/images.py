@@ -40,7 +40,9 @@ def find_images(patterns: Iterable[PathLike], skip_output_of: str | None = None)
             found += [file for file in inside if file.suffix.lower() in SUFFIXES]
             unopenable += sum(file.suffix.lower() in _UNOPENABLE for file in inside)
     if unopenable:
-        log.warning("%d images of a kind that cannot be opened (such as HEIC) were passed over; save them as PNG", unopenable)
+        log.warning(
+            "%d images of a kind that cannot be opened (such as HEIC) were passed over; save them as PNG", unopenable
+        )
     return list(dict.fromkeys(found))
 
 
@@ -87,7 +89,10 @@ def renditions(source: ImageSource) -> list[Array]:
         image = _opened(source) if isinstance(source, str | os.PathLike) else ImageOps.exif_transpose(source)
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion clips these at 255
         image = Image.fromarray(_bytes(np.asarray(image)))
-    if image.has_transparency_data and (alpha := (image := image.convert("RGBA")).getchannel("A")).getextrema() != (255, 255):
+    if image.has_transparency_data and (alpha := (image := image.convert("RGBA")).getchannel("A")).getextrema() != (
+        255,
+        255,
+    ):
         see_through = sum(alpha.histogram()[:200]) > 0.3 * image.width * image.height
         backdrops = (Image.new("RGBA", image.size, colour) for colour in ("white", "black")[: 1 + see_through])
         return [_rgb(Image.alpha_composite(backdrop, image)) for backdrop in backdrops]

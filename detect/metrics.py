@@ -57,7 +57,9 @@ class Scores:
     images: int
 
     @classmethod
-    def of(cls, detections: Sequence[Boxes], truths: Sequence[Boxes], iou: float = MATCH_IOU, confident: float = 0.5) -> Scores:
+    def of(
+        cls, detections: Sequence[Boxes], truths: Sequence[Boxes], iou: float = MATCH_IOU, confident: float = 0.5
+    ) -> Scores:
         names = truths[0].classes
         keys = {class_key(name): n for n, name in enumerate(names)}
         ours = np.array([keys.get(class_key(name), -1) for name in detections[0].classes])
@@ -76,7 +78,7 @@ class Scores:
             # Right answers pair off first; what is left pairs by overlap alone.
             pairs = match((overlap + same * (overlap >= iou))[sure], (found.confidence + (taken >= 0))[sure], iou)
             np.add.at(confusion, (np.r_[truth.label, -1][pairs], label[sure]), 1)
-            np.add.at(confusion, (np.delete(truth.label, pairs[pairs >= 0]), -1), 1)
+            np.add.at(confusion[:, -1], np.delete(truth.label, pairs[pairs >= 0]), 1)
         columns = [np.concatenate(column) for rows in (found_rows, true_rows) for column in zip(*rows, strict=True)]
         return cls(names, *columns, confusion, len(truths))  # type: ignore[call-arg, arg-type]
 
@@ -101,7 +103,9 @@ class Scores:
     def summary(self, min_boxes: int = MIN_BOXES, resamples: int = 200) -> dict[str, Any]:
         """What `detect-eval --json` writes. The interval comes from resampling images."""
         rng = np.random.default_rng(0)
-        weights = (np.bincount(rng.integers(self.images, size=self.images), minlength=self.images) for _ in range(resamples))
+        weights = (
+            np.bincount(rng.integers(self.images, size=self.images), minlength=self.images) for _ in range(resamples)
+        )
         means = [mean for weight in weights if (mean := self.mean_ap(min_boxes, weight)) is not None]
         hits, detected, boxes = np.diag(self.confusion), self.confusion.sum(0), self.boxes()
         classes = {

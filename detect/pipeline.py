@@ -42,7 +42,16 @@ if TYPE_CHECKING:
 COMMAND = "detect-train"
 FORMAT_VERSION = 1
 _PICTURES_A_MINUTE = 5000
-_FILES = ("run.json", MODEL, "checkpoint.pt", "labeller.onnx", "labeller.json", "labeller.marks.png", "scores.json", "report.html")
+_FILES = (
+    "run.json",
+    MODEL,
+    "checkpoint.pt",
+    "labeller.onnx",
+    "labeller.json",
+    "labeller.marks.png",
+    "scores.json",
+    "report.html",
+)
 
 
 class Run:
@@ -55,7 +64,9 @@ class Run:
         text = json.dumps({"version": FORMAT_VERSION, **identity}, indent=1, ensure_ascii=False)
         same = ours and notes.exists() and notes.read_text(encoding="utf-8") == text
         if ours and not same and not overwrite and any((folder / name).exists() for name in (MODEL, "checkpoint.pt")):
-            raise InputError(f"{folder} holds a run with other inputs or settings; choose another folder, or add --overwrite")
+            raise InputError(
+                f"{folder} holds a run with other inputs or settings; choose another folder, or add --overwrite"
+            )
         claim(folder, COMMAND, overwrite)
         if overwrite or not same:
             for name in _FILES:
@@ -81,7 +92,12 @@ class Run:
             summary = evaluation.summary | evaluation.scores.summary(1) | {"min_boxes": 1}
             log.warning("No class has %d boxes in the %s split, so the score is rough", MIN_BOXES, split)
             evaluation = replace(evaluation, summary=summary)
-        settings = Section("Training", header=("setting", "value"), rows=list(asdict(training).items()), pictures=["training_curves.png"])
+        settings = Section(
+            "Training",
+            header=("setting", "value"),
+            rows=list(asdict(training).items()),
+            pictures=["training_curves.png"],
+        )
         evaluation.write_report(self.folder, "Training run", [*sections, settings])
         write_text(self.folder / "scores.json", json.dumps(evaluation.summary, indent=1, ensure_ascii=False) + "\n")
         return evaluation
@@ -94,7 +110,12 @@ def _identity(training: Training) -> dict[str, Any]:
 
 def train_on_dataset(path: Path, out: Path, training: Training = Training(), overwrite: bool = False) -> Evaluation:
     dataset = Dataset.open(path)
-    identity = {"names": dataset.names, "train_images": len(dataset.images("train")), "manifest": dataset.manifest, "training": _identity(training)}
+    identity = {
+        "names": dataset.names,
+        "train_images": len(dataset.images("train")),
+        "manifest": dataset.manifest,
+        "training": _identity(training),
+    }
     return Run(out, identity, overwrite).train(dataset, training)
 
 
@@ -107,19 +128,34 @@ class Pipeline:
     """The paper's flow, one method a stage: label, draw, train."""
 
     def __init__(
-        self, prices: Sources, out: Path, *, reading: Reading = Reading(), marks: Path | None = None,
-        labeller: PathLike | None = None, training: Training = Training(), count: int | None = None, overwrite: bool = False,
-    ) -> None:  # fmt: skip
+        self,
+        prices: Sources,
+        out: Path,
+        *,
+        reading: Reading = Reading(),
+        marks: Path | None = None,
+        labeller: PathLike | None = None,
+        training: Training = Training(),
+        count: int | None = None,
+        overwrite: bool = False,
+    ) -> None:
         """`labeller` names a ready model to label with; by default a CNN is fitted, to the marks or else the rules."""
         started = time.time()
         series = load_prices(prices, reading)
         self.marked = read_marks(marks, series, reading.date_order) if marks else []
-        self.splits = split_by_time(series, counted=[part.searched.any(1) for part in self.marked])
+        self.splits = split_by_time(series, counted=[np.asarray(part.searched.any(1)) for part in self.marked])
         self.ready_labeller = None if labeller is None else series_model(labeller)
         self.training = training if training.epochs or training.minutes else replace(training, minutes=DEFAULT_MINUTES)
-        self.count = count or int(np.clip((self.training.minutes or DEFAULT_MINUTES) * _PICTURES_A_MINUTE, 1000, 300_000))
+        self.count = count or int(
+            np.clip((self.training.minutes or DEFAULT_MINUTES) * _PICTURES_A_MINUTE, 1000, 300_000)
+        )
         names = self.marked[0].spans.names if self.marked else None
-        identity = {"prices": _fingerprint(series, self.marked), "marks": names, "labeller": labeller and str(labeller), "count": count}
+        identity = {
+            "prices": _fingerprint(series, self.marked),
+            "marks": names,
+            "labeller": labeller and str(labeller),
+            "count": count,
+        }
         self.run = Run(out, identity | {"training": _identity(training)}, overwrite)
         self.run.started = started
 
@@ -138,7 +174,10 @@ class Pipeline:
         from toolkit.gaf import fitting
 
         usual = fitting.MARK_STEPS if self.marked else fitting.RULE_STEPS
-        settings = Fitting(steps=round(usual * np.clip(minutes / DEFAULT_MINUTES, 0.4, 1 if self.marked else 3)), seed=self.training.seed)
+        settings = Fitting(
+            steps=round(usual * np.clip(minutes / DEFAULT_MINUTES, 0.4, 1 if self.marked else 3)),
+            seed=self.training.seed,
+        )
         if self.marked:
             report = fitting.fit_to_marks(self._marks_of(self.splits.train), folder / "labeller.onnx", settings)
         else:
@@ -152,7 +191,14 @@ class Pipeline:
         labeller = self.ready_labeller or series_model(self.run.folder / "labeller.onnx")
         size = self.training.size or 64 * -(-(labeller.reach + 4) // 16)
         share = min(0.1, 1500 / self.count)
-        rendering = Rendering(self.count, (size, self.training.size or 64), val_share=share, test_share=share, candle_truth=True, seed=self.training.seed)
+        rendering = Rendering(
+            self.count,
+            (size, self.training.size or 64),
+            val_share=share,
+            test_share=share,
+            candle_truth=True,
+            seed=self.training.seed,
+        )
         marks = {split: self._marks_of(getattr(self.splits, split)) for split in ("val", "test")}
         write_dataset(self.splits, labeller, self.run.folder / "dataset", rendering, source=self._source, marks=marks)
 
@@ -160,12 +206,30 @@ class Pipeline:
         sections = []
         if not self.ready_labeller:
             report = json.loads((self.run.folder / "labeller.json").read_bytes())
-            sections.append(Section("Labeller", f"A GAF CNN, fitted to the {report['labels']}.", *labeller_table(report)))
+            sections.append(
+                Section("Labeller", f"A GAF CNN, fitted to the {report['labels']}.", *labeller_table(report))
+            )
             if self.marked:
                 header = ("name", "start", "end", "confidence")
-                scarce = "".join(f" Too few marks of {name}: {count}." for name, count in report["too_few_marks"].items())
-                sections.append(Section("Your marks", f"They cover {report['bars_searched']} training bars.{scarce}", pictures=["labeller.marks.png"], folded=not scarce))
-                sections.append(Section("Likely matches left unmarked", "", header, [[row[key] for key in header] for row in report["likely_unmarked"]]))
+                scarce = "".join(
+                    f" Too few marks of {name}: {count}." for name, count in report["too_few_marks"].items()
+                )
+                sections.append(
+                    Section(
+                        "Your marks",
+                        f"They cover {report['bars_searched']} training bars.{scarce}",
+                        pictures=["labeller.marks.png"],
+                        folded=not scarce,
+                    )
+                )
+                sections.append(
+                    Section(
+                        "Likely matches left unmarked",
+                        "",
+                        header,
+                        [[row[key] for key in header] for row in report["likely_unmarked"]],
+                    )
+                )
         dataset = Dataset.open(self.run.folder / "dataset")
         splits = (dataset.manifest or {})["splits"]
         counts = [[name, *(split["boxes"][name] for split in splits.values())] for name in dataset.names]

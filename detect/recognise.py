@@ -32,7 +32,9 @@ def scan_chart(model: PatternModel, chart: FoundChart) -> Spans:
     """A pattern's confidence is how often it survives the errors that the finder expects of itself."""
     count, size = _READINGS_FOR_A_CNN if isinstance(model, Labeller) else _READINGS, len(chart.candles)
     spans = model.scan(chart.readings(count))
-    return _pooled(model.names, (spans.label, spans.first % size, spans.last % size), spans.confidence, np.full(size, count))
+    return _pooled(
+        model.names, (spans.label, spans.first % size, spans.last % size), spans.confidence, np.full(size, count)
+    )
 
 
 def redraw_chart(detector: BoxDetector, chart: FoundChart) -> Spans:

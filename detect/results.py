@@ -18,7 +18,19 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT_VERSION = 1
-PATTERN_COLUMNS = ("name", "confidence", "left", "top", "right", "bottom", "chart", "first", "last", "confirmed", "provisional")
+PATTERN_COLUMNS = (
+    "name",
+    "confidence",
+    "left",
+    "top",
+    "right",
+    "bottom",
+    "chart",
+    "first",
+    "last",
+    "confirmed",
+    "provisional",
+)
 
 
 @dataclass(frozen=True)
@@ -65,10 +77,15 @@ class Result:
         )
 
     def candle_records(self) -> list[dict[str, Any]]:
-        records = [{"chart": chart} | pixels for chart, pixels in zip(self.chart.tolist(), self.candles.records(), strict=True)]
+        records = [
+            {"chart": chart} | pixels for chart, pixels in zip(self.chart.tolist(), self.candles.records(), strict=True)
+        ]
         if self.prices is not None:
             for record, bar in zip(records, self.prices.T.tolist(), strict=True):
-                record |= {name: None if np.isnan(price) else float(f"{price:.7g}") for name, price in zip(FIELDS, bar, strict=True)}
+                record |= {
+                    name: None if np.isnan(price) else float(f"{price:.7g}")
+                    for name, price in zip(FIELDS, bar, strict=True)
+                }
         return records
 
     def to_dict(self) -> dict[str, Any]:
@@ -97,15 +114,20 @@ class Result:
         import supervision
 
         boxes = self.boxes
-        data = {"class_name": np.array(boxes.names, str), "provisional": np.array([p.provisional for p in self.patterns], bool)}
-        return supervision.Detections(boxes.xyxy, confidence=boxes.confidence, class_id=boxes.label, data=data)  # type: ignore[arg-type]
+        data = {
+            "class_name": np.array(boxes.names, str),
+            "provisional": np.array([p.provisional for p in self.patterns], bool),
+        }
+        return supervision.Detections(boxes.xyxy, confidence=boxes.confidence, class_id=boxes.label, data=data)
 
     def picture(self) -> Image.Image:
         """The image with its patterns boxed and named."""
         if self.image is None:
             raise InputError(f"{self.file}: {self.message}")
         boxes = self.boxes
-        return Image.fromarray(annotate(self.image, boxes.xyxy, boxes.names, [pattern.caption for pattern in self.patterns]))
+        return Image.fromarray(
+            annotate(self.image, boxes.xyxy, boxes.names, [pattern.caption for pattern in self.patterns])
+        )
 
 
 def pattern_row(pattern: dict[str, Any]) -> list[Any]:

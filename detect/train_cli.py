@@ -23,7 +23,9 @@ Recipe = Callable[["Pipeline"], "Evaluation"]
 
 
 def _is_dataset(path: Path) -> bool:
-    return path.suffix.lower() in (".yaml", ".yml") or (path.is_dir() and (any(path.glob("*.y*ml")) or (path / "images").is_dir() or owner(path) == "render"))
+    return path.suffix.lower() in (".yaml", ".yml") or (
+        path.is_dir() and (any(path.glob("*.y*ml")) or (path / "images").is_dir() or owner(path) == "render")
+    )
 
 
 def every_stage(pipeline: "Pipeline") -> "Evaluation":
@@ -40,21 +42,41 @@ def training_command(recipe: Recipe) -> typer.Typer:
     @options.with_reading_options
     def train(
         out: Annotated[Path, Option(metavar="DIR", help="Ends up holding model.onnx and report.html.")],
-        inputs: Annotated[list[Path] | None, Argument(metavar="DATASET | PRICES...", help="A YOLO dataset, or price files. Default: the bundled sample.", show_default=False)] = None,
+        inputs: Annotated[
+            list[Path] | None,
+            Argument(
+                metavar="DATASET | PRICES...",
+                help="A YOLO dataset, or price files. Default: the bundled sample.",
+                show_default=False,
+            ),
+        ] = None,
         minutes: Annotated[float | None, Option(help="The time budget of the whole run. Default: 8.")] = None,
         epochs: Annotated[int | None, Option(help="Passes over the pictures, in place of a time budget.")] = None,
         marks: options.Marks = None,
-        labeller: Annotated[str | None, Option(metavar="M", help="Label prices with rules, gaf, talib or a file. Default: fit a CNN.")] = None,
-        count: Annotated[int | None, Option(min=1, help="Pictures to draw from prices. Default: 5,000 for each minute.")] = None,
+        labeller: Annotated[
+            str | None, Option(metavar="M", help="Label prices with rules, gaf, talib or a file. Default: fit a CNN.")
+        ] = None,
+        count: Annotated[
+            int | None, Option(min=1, help="Pictures to draw from prices. Default: 5,000 for each minute.")
+        ] = None,
         arch: Annotated[str, Option(help="lite, fine, published, or an Ultralytics name such as yolo26n.")] = "lite",
         preset: Annotated[str, Option(help="Hyperparameters: fast, or the first paper's: paper.")] = "fast",
-        weights: Annotated[str | None, Option(help="Start from lite (the shipped weights), a file, or none. Default: lite for the default architecture.")] = None,
-        size: Annotated[int | None, Option(help="The network's input, in pixels. Default: as drawn, or 640 for screenshots.")] = None,
+        weights: Annotated[
+            str | None,
+            Option(
+                help="Start from lite (the shipped weights), a file, or none. Default: lite for the default architecture."
+            ),
+        ] = None,
+        size: Annotated[
+            int | None, Option(help="The network's input, in pixels. Default: as drawn, or 640 for screenshots.")
+        ] = None,
         batch: Annotated[int | None, Option(help="Default: 64, or 8 for large pictures.")] = None,
         device: Annotated[str | None, Option(help="cpu, mps, 0 or 0,1. Default: a GPU if there is one.")] = None,
         jobs: options.Jobs = -1,
         seed: options.Seed = 0,
-        resume: Annotated[bool, Option("--resume", help="Insist on carrying on a run in DIR. The same command does so anyway.")] = False,
+        resume: Annotated[
+            bool, Option("--resume", help="Insist on carrying on a run in DIR. The same command does so anyway.")
+        ] = False,
         overwrite: options.Overwrite = False,
         reading: Reading = Reading(),
     ) -> None:
@@ -67,21 +89,36 @@ def training_command(recipe: Recipe) -> typer.Typer:
           detect-train my-dataset --arch yolo26n --epochs 50 --out run
         """
         start_from = ("lite" if arch == "lite" else None) if weights is None else None if weights == "none" else weights
-        training = Training(arch, preset, epochs, minutes, size, batch, start_from, device, None if jobs < 0 else jobs, seed)
+        training = Training(
+            arch, preset, epochs, minutes, size, batch, start_from, device, None if jobs < 0 else jobs, seed
+        )
         on_dataset = len(inputs or ()) == 1 and _is_dataset((inputs or [])[0])
         if on_dataset and (marks or labeller or count or reading != Reading()):
             raise UsageError("--marks, --labeller, --count and --timeframe go with prices, not with a dataset")
         if marks and labeller:
             raise UsageError("give --marks or --labeller, not both")
         if resume and (overwrite or not (out / "run.json").exists()):
-            raise UsageError("--resume and --overwrite contradict each other" if overwrite else f"{out} holds no run to resume")
+            raise UsageError(
+                "--resume and --overwrite contradict each other" if overwrite else f"{out} holds no run to resume"
+            )
         require_extra("train")
         from detect.pipeline import Pipeline, train_on_dataset
 
         if inputs and on_dataset:
             evaluation = train_on_dataset(inputs[0], out, training, overwrite)
         else:
-            evaluation = recipe(Pipeline(inputs or (), out, reading=reading, marks=marks, labeller=labeller, training=training, count=count, overwrite=overwrite))
+            evaluation = recipe(
+                Pipeline(
+                    inputs or (),
+                    out,
+                    reading=reading,
+                    marks=marks,
+                    labeller=labeller,
+                    training=training,
+                    count=count,
+                    overwrite=overwrite,
+                )
+            )
         print_table(*evaluation.table())
         print(f"Model: {out / 'model.onnx'}\nReport: {out / 'report.html'}\n{evaluation.headline}")
 

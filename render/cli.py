@@ -28,20 +28,40 @@ def render(
     prices: options.Prices = None,
     count: Annotated[int, Option(min=1, max=9_999_999, help="Pictures, in all splits together.")] = 3500,
     size: Annotated[str | None, Option(help="Pixels: 64, or 1280x720. Default: 64; with --chart, 1400x800.")] = None,
-    style: Annotated[str, Option(help="yahoo, tradingview, tradingview-dark, metatrader, binance, any of mplfinance's, or random. Several: yahoo,random.")] = "yahoo",
+    style: Annotated[
+        str,
+        Option(
+            help="yahoo, tradingview, tradingview-dark, metatrader, binance, any of mplfinance's, or random. Several: yahoo,random."
+        ),
+    ] = "yahoo",
     labeller: Annotated[str, Option(metavar="M", help="gaf, rules, talib or a file from toolkit fit.")] = "gaf",
-    clutter: Annotated[bool, Option("--clutter", help="Add indicators, drawings, app chrome and damage to named styles, as random has.")] = False,
-    candles: Annotated[str | None, Option(help="Candles in a picture, such as 12-16. Default: to suit the size.")] = None,
+    clutter: Annotated[
+        bool,
+        Option("--clutter", help="Add indicators, drawings, app chrome and damage to named styles, as random has."),
+    ] = False,
+    candles: Annotated[
+        str | None, Option(help="Candles in a picture, such as 12-16. Default: to suit the size.")
+    ] = None,
     val_share: Annotated[float, Option(min=0, max=1, help="Of the bars, by time, and at most of the pictures.")] = 0.1,
     test_share: Annotated[float, Option(min=0, max=1, help="Likewise: the newest bars.")] = 0.1,
     coco: Annotated[bool, Option("--coco", help="Also write COCO annotations.")] = False,
-    candle_truth: Annotated[bool, Option("--candle-truth", help="Also write every candle's box and edges. YOLO-LITE learns faster with them.")] = False,
-    chart: Annotated[bool, Option("--chart", help="Draw one full-size mplfinance chart of real prices, with its patterns marked.")] = False,
-    start: Annotated[str | None, Option(help="With --chart: the first time or bar number. Default: 120 bars before the end.")] = None,
+    candle_truth: Annotated[
+        bool,
+        Option("--candle-truth", help="Also write every candle's box and edges. YOLO-LITE learns faster with them."),
+    ] = False,
+    chart: Annotated[
+        bool, Option("--chart", help="Draw one full-size mplfinance chart of real prices, with its patterns marked.")
+    ] = False,
+    start: Annotated[
+        str | None, Option(help="With --chart: the first time or bar number. Default: 120 bars before the end.")
+    ] = None,
     end: Annotated[str | None, Option(help="With --chart: the last time or bar number.")] = None,
     seed: options.Seed = 0,
     jobs: options.Jobs = -1,
-    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Draw on a Ray cluster: auto, its address, or local. Needs the ray extra.")] = None,
+    ray: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Draw on a Ray cluster: auto, its address, or local. Needs the ray extra."),
+    ] = None,
     overwrite: options.Overwrite = False,
     reading: Reading = Reading(),
 ) -> None:
@@ -62,7 +82,9 @@ def render(
         raise UsageError("--start and --end go with --chart")
     pixels = parse_size(size or ("1400x800" if chart else "64"))
     styles = tuple(name.strip().lower() for name in style.split(","))
-    rendering = Rendering(count, pixels, styles, clutter, _candles(candles), val_share, test_share, coco, candle_truth, seed)
+    rendering = Rendering(
+        count, pixels, styles, clutter, _candles(candles), val_share, test_share, coco, candle_truth, seed
+    )
     model, failures = series_model(labeller), list[str]()
     series = load_prices(prices or (), reading, failures)
     if chart:
@@ -74,9 +96,13 @@ def render(
         from render.dataset.writing import write_dataset
         from toolkit.prices.splits import split_by_time
 
-        splits = write_dataset(split_by_time(series, val_share, test_share), model, out, rendering, jobs=jobs, ray=ray, overwrite=overwrite)["splits"]
+        splits = write_dataset(
+            split_by_time(series, val_share, test_share), model, out, rendering, jobs=jobs, ray=ray, overwrite=overwrite
+        )["splits"]
         rows = [["pictures", *(split["images"] for split in splits.values())]]
-        print_table(["", *splits], rows + [[name, *(split["boxes"][name] for split in splits.values())] for name in model.names])
+        print_table(
+            ["", *splits], rows + [[name, *(split["boxes"][name] for split in splits.values())] for name in model.names]
+        )
         print(f"Wrote {out}; look at {out / 'contact_sheet.png'}")
     raise Exit(bool(failures))
 

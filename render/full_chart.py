@@ -31,9 +31,15 @@ def _bar(candles: Candles, text: str, is_end: bool) -> int:
 
 
 def write_full_chart(
-    candles: Candles, model: PatternModel, path: Path, start: str | None = None, end: str | None = None,
-    size: tuple[int, int] = (1400, 800), style: str = "yahoo", overwrite: bool = False,
-) -> int:  # fmt: skip
+    candles: Candles,
+    model: PatternModel,
+    path: Path,
+    start: str | None = None,
+    end: str | None = None,
+    size: tuple[int, int] = (1400, 800),
+    style: str = "yahoo",
+    overwrite: bool = False,
+) -> int:
     """Returns the number of patterns. Their context may lie before the stretch."""
     import mplfinance
     from matplotlib.figure import Figure
@@ -47,7 +53,13 @@ def write_full_chart(
     if style not in mplfinance.available_styles():
         raise UsageError(f"with --chart, --style is one of {', '.join(mplfinance.available_styles())}")
     first = _bar(candles, start, is_end=False) if start else None
-    stop = _bar(candles, end, is_end=True) if end else len(candles) if first is None else min(len(candles), first + _DEFAULT_BARS)
+    stop = (
+        _bar(candles, end, is_end=True)
+        if end
+        else len(candles)
+        if first is None
+        else min(len(candles), first + _DEFAULT_BARS)
+    )
     first = max(0, stop - _DEFAULT_BARS) if first is None else first
     if not 1 < stop - first <= _MOST_BARS:
         raise InputError(f"that stretch holds {max(0, stop - first)} bars; a chart takes 2 to {_MOST_BARS}")
@@ -62,13 +74,22 @@ def write_full_chart(
     with rc_context():  # mplfinance's styles change global settings
         figure: Figure = mplfinance.figure(style=style, figsize=np.divide(size, 100), layout="constrained")
         axes = figure.add_subplot()
-        mplfinance.plot(table, ax=axes, type="candle", xrotation=0, axtitle=literal(candles.symbol), warn_too_much_data=_MOST_BARS + 1)
+        mplfinance.plot(
+            table,
+            ax=axes,
+            type="candle",
+            xrotation=0,
+            axtitle=literal(candles.symbol),
+            warn_too_much_data=_MOST_BARS + 1,
+        )
         if shown.time is None:
             axes.xaxis.set_major_formatter(lambda x, _: f"{shown.rows[0] + x:.0f}")
         for n, (label, a, b) in enumerate(zip(spans.label, spans.first, spans.last, strict=True)):
             name, high, low = spans.names[label], shown.high[a : b + 1].max(), shown.low[a : b + 1].min()
             colour, below = np.divide(colour_of(name), 255).tolist(), label % 2 == 0
-            axes.add_patch(Rectangle((a - 0.5, low), b - a + 1, high - low, fill=False, edgecolor=colour, linewidth=1.4))
+            axes.add_patch(
+                Rectangle((a - 0.5, low), b - a + 1, high - low, fill=False, edgecolor=colour, linewidth=1.4)
+            )
             step = (14 + 13 * (n % 3)) * (-1 if below else 1)
             axes.annotate(
                 literal(name.replace("_", " ")), ((a + b) / 2, low if below else high), (0, step), textcoords="offset points",

@@ -69,7 +69,12 @@ class PixelCandles:
         # Plain floats: a chart has few spans, and NumPy's overhead would outweigh the drawing.
         half_pitch, x, (_, highs, lows, _) = self.pitch / 2, self.x.tolist(), self.y.tolist()
         boxes = [
-            (max(0, x[a] - half_pitch), max(0, min(highs[a : b + 1])), min(width, x[b] + half_pitch), min(height, max(lows[a : b + 1])))
+            (
+                max(0, x[a] - half_pitch),
+                max(0, min(highs[a : b + 1])),
+                min(width, x[b] + half_pitch),
+                min(height, max(lows[a : b + 1])),
+            )
             for a, b in zip(first.tolist(), last.tolist(), strict=True)
         ]
         return np.array(boxes, float).reshape(-1, 4)
@@ -86,9 +91,7 @@ def lay_out(ohlc: Array, area: Rect, body_share: float, slots: Array | None = No
     pitch = area.width / (slots[-1] + 1)
     highest, lowest = ohlc.max(), ohlc.min()
     y = area.top + (highest - ohlc) * (area.height / ((highest - lowest) or 1.0))
-    return PixelCandles(
-        area.left + (slots + 0.5) * pitch, np.full(len(slots), pitch * body_share / 2), y
-    )
+    return PixelCandles(area.left + (slots + 0.5) * pitch, np.full(len(slots), pitch * body_share / 2), y)
 
 
 def xyxy_to_yolo(boxes: Array, width: int, height: int) -> Array:

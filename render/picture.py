@@ -40,7 +40,9 @@ class Picture:
         return annotate(self.image, self.boxes, self.names)
 
 
-def draw_picture(ohlc: Array, spans: Spans, size: tuple[int, int], style: Style | None, clutter: bool, dice: Dice) -> Picture:
+def draw_picture(
+    ohlc: Array, spans: Spans, size: tuple[int, int], style: Style | None, clutter: bool, dice: Dice
+) -> Picture:
     """`style` None draws a random, cluttered one."""
     plain = style and not clutter
     chart = draw_plain(ohlc, size, style, dice) if style and plain else draw_scene(ohlc, Scene(size, style), dice)
@@ -57,7 +59,9 @@ def colour_of(name: str) -> Colour:
     return r, g, b
 
 
-def annotate(image: Array, boxes: Array, names: Sequence[str], captions: Sequence[str] | None = None, least_side: int = 480) -> Array:
+def annotate(
+    image: Array, boxes: Array, names: Sequence[str], captions: Sequence[str] | None = None, least_side: int = 480
+) -> Array:
     """A copy with labelled boxes, enlarged until it can be read. Labels step aside for each other."""
     zoom = max(1, -(-least_side // max(image.shape[:2])))
     canvas = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST)
@@ -70,7 +74,9 @@ def annotate(image: Array, boxes: Array, names: Sequence[str], captions: Sequenc
         (across, down), _ = cv2.getTextSize(caption, _FONT, scale, 1)
         across, down = across + 6, down + 7
         x = int(np.clip((left + right - across) // 2, 0, max(0, width - across)))
-        rows = np.array([y for n in range(8) for y in (top - 2 - down * (n + 1), bottom + 2 + down * n)]).clip(0, max(0, height - down))
+        rows = np.array([y for n in range(8) for y in (top - 2 - down * (n + 1), bottom + 2 + down * n)]).clip(
+            0, max(0, height - down)
+        )
         plates = np.c_[np.full(16, x), rows, np.full(16, x + across), rows + down]
         plate = plates[box_iou(plates, taken).sum(1).argmin()]
         taken = np.vstack([taken, plate])
@@ -87,15 +93,21 @@ def annotate(image: Array, boxes: Array, names: Sequence[str], captions: Sequenc
 def contact_sheet(pictures: Sequence[Array], cell: int = 256, columns: int = 6) -> Array:
     """Pictures side by side, each shrunk to `cell` pixels across."""
     height = max(1, round(cell * pictures[0].shape[0] / pictures[0].shape[1]))
-    sheet = np.full((-(-len(pictures) // columns) * (height + 4), min(columns, len(pictures)) * (cell + 4), 3), 96, np.uint8)
+    sheet = np.full(
+        (-(-len(pictures) // columns) * (height + 4), min(columns, len(pictures)) * (cell + 4), 3), 96, np.uint8
+    )
     for n, picture in enumerate(pictures):
         top, left = n // columns * (height + 4) + 2, n % columns * (cell + 4) + 2
-        sheet[top : top + height, left : left + cell] = cv2.resize(picture, (cell, height), interpolation=cv2.INTER_AREA)
+        sheet[top : top + height, left : left + cell] = cv2.resize(
+            picture, (cell, height), interpolation=cv2.INTER_AREA
+        )
     return sheet
 
 
 def encoded(image: Array, suffix: str = ".png") -> bytes:
-    return cv2.imencode(suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR), _QUICK_PNG if suffix == ".png" else ())[1].tobytes()
+    return cv2.imencode(suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR), _QUICK_PNG if suffix == ".png" else ())[
+        1
+    ].tobytes()
 
 
 def save_image(path: Path, image: Array) -> None:

@@ -18,9 +18,13 @@ if TYPE_CHECKING:
 
 
 def chart(
-    prices: Sources | Candles, size: tuple[int, int] = (640, 400), style: str = "yahoo",
-    labeller: PathLike = "rules", clutter: bool = False, seed: int = 0,
-) -> Picture:  # fmt: skip
+    prices: Sources | Candles,
+    size: tuple[int, int] = (640, 400),
+    style: str = "yahoo",
+    labeller: PathLike = "rules",
+    clutter: bool = False,
+    seed: int = 0,
+) -> Picture:
     """Draw every bar of a DataFrame or file, and box the patterns whose context is in the picture."""
     from toolkit.prices.reading import load_prices, only
 

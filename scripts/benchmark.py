@@ -16,6 +16,7 @@ import time
 import timeit
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -107,10 +108,35 @@ class Bench:
         candles = only(load_prices(self.prices))
         for size, count, labellers in ((64, 100_000, ("gaf", "rules")), (640, 10_000, ("gaf",))):
             folder = self._fresh("peer")
-            each = np.mean(joblib.Parallel(CORES)(joblib.delayed(mplfinance_charts)(candles, 200, size, folder) for _ in range(CORES))) / 200
+            each = (
+                np.mean(
+                    joblib.Parallel(CORES)(
+                        joblib.delayed(mplfinance_charts)(candles, 200, size, folder) for _ in range(CORES)
+                    )
+                )
+                / 200
+            )
             for labeller in labellers:
-                ours = seconds(shell("render", self.prices, "--out", self._fresh("charts"), "--count", count, "--size", size, "--labeller", labeller))
-                yield f"`render --labeller {labeller}`, {count:,} charts at {size}×{size}", "mplfinance, only drawing", ours, each * count / CORES
+                ours = seconds(
+                    shell(
+                        "render",
+                        self.prices,
+                        "--out",
+                        self._fresh("charts"),
+                        "--count",
+                        count,
+                        "--size",
+                        size,
+                        "--labeller",
+                        labeller,
+                    )
+                )
+                yield (
+                    f"`render --labeller {labeller}`, {count:,} charts at {size}×{size}",
+                    "mplfinance, only drawing",
+                    ours,
+                    each * count / CORES,
+                )
 
     def detect(self) -> Rows:
         ultralytics, weights = self._ultralytics(), self.work / "yolo26n.pt"
@@ -122,19 +148,35 @@ class Bench:
             images, detector = find_images([folder]), Detector(detection)
             ours = seconds(lambda: [result.to_dict() for result in detector.map(images)], 2) / len(images)  # noqa: B023
             exported = ultralytics.YOLO(weights).export(format="onnx", imgsz=size, simplify=False)
-            for name, peer in (("YOLO26n `predict`", ultralytics.YOLO(weights)), ("its ONNX export", ultralytics.YOLO(exported, "detect"))):
+            for name, peer in (
+                ("YOLO26n `predict`", ultralytics.YOLO(weights)),
+                ("its ONNX export", ultralytics.YOLO(exported, "detect")),
+            ):
                 peer.predict(images[0], imgsz=size, verbose=False)
-                theirs = seconds(lambda: [len(found) for found in peer.predict(folder, imgsz=size, verbose=False, stream=True)])  # noqa: B023
+                theirs = seconds(partial(list, map(len, peer.predict(folder, imgsz=size, verbose=False, stream=True))))
                 yield title, f"{name}, `imgsz={size}`", ours, theirs / len(images)
         one = find_images([self.screenshots])[0]
         peer_command = shell("yolo", "predict", f"model={weights}", f"source={one}", "save=False")
-        yield "`detect`, one screenshot, from process start", "`yolo predict`", seconds(shell("detect", one), 3), seconds(peer_command, 3)
+        yield (
+            "`detect`, one screenshot, from process start",
+            "`yolo predict`",
+            seconds(shell("detect", one), 3),
+            seconds(peer_command, 3),
+        )
 
     def train(self) -> Rows:
         data, runs = self._fresh("dataset"), self._fresh("runs")
         shell("render", self.prices, "--out", data, "--count", 20_000, "--labeller", "rules", "--val-share", 0.02)()
         peer = self._ultralytics().YOLO("yolo26n.yaml")
-        settings = {"imgsz": 64, "batch": 64, "cache": "ram", "plots": False, "val": False, "project": runs.resolve(), "name": "peer"}
+        settings = {
+            "imgsz": 64,
+            "batch": 64,
+            "cache": "ram",
+            "plots": False,
+            "val": False,
+            "project": runs.resolve(),
+            "name": "peer",
+        }
         peer.train(data=data / "data.yaml", time=self.peer_minutes / 60, device="cpu", **settings, **NO_AUGMENTATION)
         exported = peer.export(format="onnx", imgsz=64, simplify=False)
         target = evaluate(Dataset.open(data), Detection(exported, direct=True)).summary["map"]
@@ -144,35 +186,66 @@ class Bench:
             reached = evaluate(Dataset.open(data), Detection(out / "model.onnx", direct=True)).summary["map"]
             if reached >= target:
                 break
-        yield f"`detect-train` from random weights, to mAP@0.4 {reached:.3f}", f"YOLO26n `train`, to {target:.3f}", ours, 60 * self.peer_minutes
+        yield (
+            f"`detect-train` from random weights, to mAP@0.4 {reached:.3f}",
+            f"YOLO26n `train`, to {target:.3f}",
+            ours,
+            60 * self.peer_minutes,
+        )
 
     def scan(self) -> Rows:
         import talib
 
         bars = self._simulator().simulate(MILLION, np.random.default_rng(0))
         functions = [getattr(talib, f"CDL{name}") for name in TALIB_TWINS.split()]
-        yield "the rules, a million bars in memory", "TA-Lib, 11 functions", seconds(lambda: Rules().scan(bars), 5), seconds(lambda: [f(*bars.ohlc) for f in functions], 5)
+        yield (
+            "the rules, a million bars in memory",
+            "TA-Lib, 11 functions",
+            seconds(lambda: Rules().scan(bars), 5),
+            seconds(lambda: [f(*bars.ohlc) for f in functions], 5),
+        )
 
     def gaf(self) -> Rows:
         from pyts.image import GramianAngularField
 
-        windows, peer = np.random.default_rng(0).normal(size=(200_000, 10)).cumsum(1), GramianAngularField(sample_range=(0, 1))
-        yield "GAF encoding, 200,000 windows", "pyts, after its import", seconds(lambda: field(unit_scaled(windows)), 5), seconds(lambda: peer.transform(windows), 5)
+        windows, peer = (
+            np.random.default_rng(0).normal(size=(200_000, 10)).cumsum(1),
+            GramianAngularField(sample_range=(0, 1)),
+        )
+        yield (
+            "GAF encoding, 200,000 windows",
+            "pyts, after its import",
+            seconds(lambda: field(unit_scaled(windows)), 5),
+            seconds(lambda: peer.transform(windows), 5),
+        )
 
     def simulate(self) -> Rows:
         from statsmodels.tsa.statespace.sarimax import SARIMAX
 
         fitted = self._simulator()
-        peers = [(SARIMAX(np.zeros(10), order=(len(m.ar) - 1, 0, len(m.ma) - 1)), np.r_[-m.ar[1:], m.ma[1:], m.residuals.var()]) for m in fitted.models]
+        peers = [
+            (
+                SARIMAX(np.zeros(10), order=(len(m.ar) - 1, 0, len(m.ma) - 1)),
+                np.r_[-m.ar[1:], m.ma[1:], m.residuals.var()],
+            )
+            for m in fitted.models
+        ]
         theirs = seconds(lambda: [model.simulate(parameters, MILLION) for model, parameters in peers])
-        yield "simulating a million bars", "statsmodels `simulate`", seconds(lambda: fitted.simulate(MILLION, np.random.default_rng(0)), 5), theirs
+        yield (
+            "simulating a million bars",
+            "statsmodels `simulate`",
+            seconds(lambda: fitted.simulate(MILLION, np.random.default_rng(0)), 5),
+            theirs,
+        )
 
     def scale(self) -> Rows:
         """Each job at its usual size and at ten times that. It prints its own table."""
         images = find_images([self.screenshots])
 
         def charts(count: int) -> list[str]:
-            return command("render", self.prices, "--out", self._fresh("charts"), "--count", count, "--labeller", "rules")
+            return command(
+                "render", self.prices, "--out", self._fresh("charts"), "--count", count, "--labeller", "rules"
+            )
 
         def screenshots(count: int) -> list[str]:
             folder = self._fresh("journal")
@@ -183,13 +256,23 @@ class Bench:
         def bars(count: int) -> list[str]:
             times = np.datetime64("2000-01-01", "ms") + np.arange(count) * np.timedelta64(1, "m")
             with (self.work / "bars.csv").open("w") as stream:
-                write_csv(Candles(self._simulator().simulate(count, np.random.default_rng(0)).ohlc.round(6), time=times), stream)
+                write_csv(
+                    Candles(self._simulator().simulate(count, np.random.default_rng(0)).ohlc.round(6), time=times),
+                    stream,
+                )
             return command("toolkit", "scan", self.work / "bars.csv")
 
         print("\n| job | size | seconds | peak MB of one process |\n| --- | --- | --- | --- |")
-        for title, job, usual in (("`render --labeller rules`", charts, 100_000), ("`detect`", screenshots, 1000), ("`toolkit scan`", bars, MILLION)):
+        for title, job, usual in (
+            ("`render --labeller rules`", charts, 100_000),
+            ("`detect`", screenshots, 1000),
+            ("`toolkit scan`", bars, MILLION),
+        ):
             for size in (usual, 10 * usual):
-                print(f"| {title} | {size:,} | {' | '.join(f'{value:.0f}' for value in time_and_memory(job(size)))} |", flush=True)
+                print(
+                    f"| {title} | {size:,} | {' | '.join(f'{value:.0f}' for value in time_and_memory(job(size)))} |",
+                    flush=True,
+                )
         yield from ()
 
 
@@ -216,7 +299,9 @@ def benchmark(
     screenshots: Path,
     crops: Path,
     work: Annotated[Path, Option(help="A scratch folder.")],
-    rows: Annotated[str, Option("--only", help="Any of scan, gaf, simulate, render, detect, train and scale.")] = "scan,gaf,simulate,render,detect,train",
+    rows: Annotated[
+        str, Option("--only", help="Any of scan, gaf, simulate, render, detect, train and scale.")
+    ] = "scan,gaf,simulate,render,detect,train",
     peer_minutes: Annotated[float, Option(help="How long the peer trains.")] = 15,
 ) -> None:
     """Print a Markdown table of our times, the peers' and their ratio."""

@@ -35,10 +35,27 @@ ENGINES = {
     "echarts": "echarts/dist/echarts.min.js",
     "plotly": "plotly.js-finance-dist-min/plotly-finance.min.js",
 }
-THEMES = (("#ffffff", "#e8eaf0", "#333333"), ("#131722", "#2a2e39", "#b2b5be"), ("#000000", "#303030", "#cccccc"), ("#fdf8ec", "#e5ddc8", "#554433"))
-PAINTS = (("#26a69a", "#ef5350"), ("#089981", "#f23645"), ("#0ecb81", "#f6465d"), ("#eb3341", "#12a150"), ("#2979ff", "#ff9100"))
+THEMES = (
+    ("#ffffff", "#e8eaf0", "#333333"),
+    ("#131722", "#2a2e39", "#b2b5be"),
+    ("#000000", "#303030", "#cccccc"),
+    ("#fdf8ec", "#e5ddc8", "#554433"),
+)
+PAINTS = (
+    ("#26a69a", "#ef5350"),
+    ("#089981", "#f23645"),
+    ("#0ecb81", "#f6465d"),
+    ("#eb3341", "#12a150"),
+    ("#2979ff", "#ff9100"),
+)
 SIZES = ((800, 500), (1024, 600), (1280, 720), (1600, 900), (420, 640))
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic", "--no-first-run"]
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
 app = new_app()
 
 
@@ -47,10 +64,17 @@ def random_chart(series: list[Candles], width: int, dice: Dice) -> tuple[Candles
     count = min(round((width - 80) / dice.log_uniform(6, 22)), int(source.history().max()))
     last = dice.choice(np.flatnonzero(source.history() >= count).tolist())
     shown = source[last - count + 1 : last + 1]
-    seconds = np.arange(count) * 86_400 if shown.instants is None else shown.instants.astype("datetime64[s]").astype(int)
+    seconds = (
+        np.arange(count) * 86_400 if shown.instants is None else shown.instants.astype("datetime64[s]").astype(int)
+    )
     volume = np.ones(count) if shown.volume is None else np.nan_to_num(shown.volume)
-    bars = [dict(zip(("time", *FIELDS, "volume"), row, strict=True)) for row in zip(seconds.tolist(), *shown.ohlc.tolist(), volume.tolist(), strict=True)]
-    look = dict(zip(("background", "grid", "text", "up", "down"), dice.choice(THEMES) + dice.choice(PAINTS), strict=True))
+    bars = [
+        dict(zip(("time", *FIELDS, "volume"), row, strict=True))
+        for row in zip(seconds.tolist(), *shown.ohlc.tolist(), volume.tolist(), strict=True)
+    ]
+    look = dict(
+        zip(("background", "grid", "text", "up", "down"), dice.choice(THEMES) + dice.choice(PAINTS), strict=True)
+    )
     return shown, {
         "bars": bars,
         "look": look | {"hollow": dice.chance(0.2)},
@@ -95,7 +119,12 @@ def capture(
         for number in progress(range(count), "Capturing", count):
             engine, (width, height) = list(ENGINES)[number % len(ENGINES)], dice.choice(SIZES)
             shown, chart = random_chart(series, width, dice)
-            page = browser.new_page(viewport={"width": width, "height": height}, device_scale_factor=dice.choice([1, 1, 1.25, 1.5, 2]), offline=True, locale="en-US")
+            page = browser.new_page(
+                viewport={"width": width, "height": height},
+                device_scale_factor=dice.choice([1, 1, 1.25, 1.5, 2]),
+                offline=True,
+                locale="en-US",
+            )
             for script in (HERE / "node_modules" / ENGINES[engine], HERE / "engines.js"):
                 page.add_script_tag(path=script)
             x, *y = np.array(page.evaluate("([engine, chart]) => capture(engine, chart)", [engine, chart])).T

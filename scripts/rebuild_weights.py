@@ -36,7 +36,9 @@ app = new_app()
 def lite(series: list[Candles], work: Path) -> None:
     pictures = work / "lite-dataset"
     if not (pictures / "data.yaml").exists():
-        rendering = Rendering(160_000, styles=("yahoo", "random", "random"), val_share=0.01, test_share=0, candle_truth=True)
+        rendering = Rendering(
+            91_000, styles=("yahoo", "random", "random"), val_share=0.01, test_share=0, candle_truth=True
+        )
         write_dataset(split_by_time(series, 0.05, 0), Rules(), pictures, rendering, jobs=1)
     (work / "lite").mkdir(exist_ok=True)
     train_detector(Dataset.open(pictures), work / "lite", Training(epochs=4, threads=1))

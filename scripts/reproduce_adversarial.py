@@ -75,8 +75,13 @@ def reproduce(
 ) -> None:
     """Reproduce "Adversarial Robustness of Deep Convolutional Candlestick Learner"."""
     rng, series = np.random.default_rng(0), load_prices(train_prices)
-    train, test = class_sample(series, LABELS, 1500, 3000, rng), class_sample(load_prices(test_prices), LABELS, 200, 400, rng)
-    jobs = [joblib.delayed(ours)(train, robust) for robust in (False, True)] + [joblib.delayed(paper_pair)(train, seed) for seed in range(runs)]
+    train, test = (
+        class_sample(series, LABELS, 1500, 3000, rng),
+        class_sample(load_prices(test_prices), LABELS, 200, 400, rng),
+    )
+    jobs = [joblib.delayed(ours)(train, robust) for robust in (False, True)] + [
+        joblib.delayed(paper_pair)(train, seed) for seed in range(runs)
+    ]
     plain, robust, *pairs = progress(joblib.Parallel(-1, return_as="generator")(jobs), "Training", len(jobs))
     scores = np.array([[accuracy(model, test) for model in pair] for pair in pairs])
     models = [pairs[scores[:, n].argmax()][n] for n in (0, 1)] + [plain, robust]
@@ -84,16 +89,55 @@ def reproduce(
     titles = ["paper's CNN, clean", "paper's CNN, merged", "our CNN, clean", "our CNN, `--robust`"]
 
     difference, paired = scores[:, 0] - scores[:, 1], ttest_rel(scores[:, 0], scores[:, 1])
-    verdict = "does not change accuracy significantly" if paired.pvalue >= 0.05 else "raises accuracy" if difference.mean() < 0 else "lowers accuracy"
-    table_1 = [[name, f"{own.mean():.2f}", f"{own.std(ddof=1):.2f}", *paper] for name, own, paper in (("clean", scores[:, 0], ("90.72", "0.40")), ("merged", scores[:, 1], ("90.85", "0.37")))]
-    table_2 = [["ours", runs, f"{difference.mean() / 100:.4f}", f"{difference.std(ddof=1) / 100:.4f}", f"{paired.statistic:.2f}", f"{paired.pvalue:.3f}"], ["paper", 100, "-0.0013", "0.0051", "-2.53", "0.013"]]
+    verdict = (
+        "does not change accuracy significantly"
+        if paired.pvalue >= 0.05
+        else "raises accuracy"
+        if difference.mean() < 0
+        else "lowers accuracy"
+    )
+    table_1 = [
+        [name, f"{own.mean():.2f}", f"{own.std(ddof=1):.2f}", *paper]
+        for name, own, paper in (
+            ("clean", scores[:, 0], ("90.72", "0.40")),
+            ("merged", scores[:, 1], ("90.85", "0.37")),
+        )
+    ]
+    table_2 = [
+        [
+            "ours",
+            runs,
+            f"{difference.mean() / 100:.4f}",
+            f"{difference.std(ddof=1) / 100:.4f}",
+            f"{paired.statistic:.2f}",
+            f"{paired.pvalue:.3f}",
+        ],
+        ["paper", 100, "-0.0013", "0.0051", "-2.53", "0.013"],
+    ]
     names = [NAMES[label] for label in LABELS]
-    rates = [[*(report["classes"][name]["success_rate"] for name in names), report["success_rate"]] for report in reports[:2]]
-    table_3 = [[name, percent(clean), f"{a:.1f}", percent(merged), f"{b:.1f}"] for name, clean, merged, a, b in zip([*names, "all"], *rates, PAPER_CLEAN, PAPER_MERGED, strict=True)]
-    beyond = [[title, f"{accuracy(model, test):.1f}", *(percent(report[key]) for key in ("success_rate", "pattern_changed", "true_errors"))] for title, model, report in zip(titles, models, reports, strict=True)]
-    leaning = [[title, *map(percent, (report["trend_bars"], report["pattern_bars"], *report["each_bar"][-4:]))] for title, report in zip(titles, reports, strict=True)]
+    rates = [
+        [*(report["classes"][name]["success_rate"] for name in names), report["success_rate"]] for report in reports[:2]
+    ]
+    table_3 = [
+        [name, percent(clean), f"{a:.1f}", percent(merged), f"{b:.1f}"]
+        for name, clean, merged, a, b in zip([*names, "all"], *rates, PAPER_CLEAN, PAPER_MERGED, strict=True)
+    ]
+    beyond = [
+        [
+            title,
+            f"{accuracy(model, test):.1f}",
+            *(percent(report[key]) for key in ("success_rate", "pattern_changed", "true_errors")),
+        ]
+        for title, model, report in zip(titles, models, reports, strict=True)
+    ]
+    leaning = [
+        [title, *map(percent, (report["trend_bars"], report["pattern_bars"], *report["each_bar"][-4:]))]
+        for title, report in zip(titles, reports, strict=True)
+    ]
     counts = np.bincount(train.labels + 1)[1:]
-    write_text(out, f"""# The adversarial training paper
+    write_text(
+        out,
+        f"""# The adversarial training paper
 
 "Adversarial Robustness of Deep Convolutional Candlestick Learner" merges slightly perturbed examples into a GAF CNN's
 training data, then attacks it. This page is written by `python scripts/reproduce_adversarial.py TRAIN TEST --runs {runs}`.
@@ -143,7 +187,8 @@ answer even then, so the shipped one is trained clean.
 Success (%) of a 30-round attack on one region or bar alone:
 
 {markdown_table(["model", "7 trend bars", "last 3 bars", "bar 7", "bar 8", "bar 9", "bar 10"], leaning)}
-""")  # fmt: skip
+""",
+    )
     print(f"Wrote {out}")
 
 

@@ -70,7 +70,11 @@ def variants() -> list[Variant]:
     chain = [Variant("the paper's set-up")]
     for title, change in steps:
         chain.append(replace(chain[-1], title=f"+ {title}", **change))  # type: ignore[arg-type]
-    return [*chain, replace(chain[4], title="row 5 with GASF for RGB", labels="gasf"), replace(chain[7], title="row 8 with no ARIMA", bars="real")]
+    return [
+        *chain,
+        replace(chain[4], title="row 5 with GASF for RGB", labels="gasf"),
+        replace(chain[7], title="row 8 with no ARIMA", bars="real"),
+    ]
 
 
 class PaperArima:
@@ -122,7 +126,9 @@ def measure(variant: Variant, series: list[Candles], work: Path, number: int, se
         write_dataset(Splits(series, [], []), labeller, folder / "dataset", rendering, source=source, jobs=1)
         dataset = Dataset.open(folder / "dataset")
         training = Training(variant.arch, variant.preset, minutes=seconds / 60, threads=1)
-        history = train_detector(replace(dataset, entries=dataset.entries | {"val": None}), folder, training, time.time())
+        history = train_detector(
+            replace(dataset, entries=dataset.entries | {"val": None}), folder, training, time.time()
+        )
         summary = evaluate(Dataset.open(work / "test"), Detection(folder / MODEL, direct=True), jobs=1).summary
         write_text(folder / "result.json", json.dumps({"map": summary["map"], "seen": history[-1]["images"]}))
     return dict(json.loads((folder / "result.json").read_bytes()))
@@ -147,16 +153,40 @@ def reproduce(
         if not (path := work / f"{encoding}.onnx").exists():
             fit_labeller(series, encoding, path)
         scores = against_rules(Labeller(OnnxFile.open(path)), later)
-        labellers.append([f"`{encoding}`", "ours (`sparse`)" if encoding == "relative" else "the papers'", scores["accuracy"], scores["auc"], scores["macro_f1"]])
+        labellers.append(
+            [
+                f"`{encoding}`",
+                "ours (`sparse`)" if encoding == "relative" else "the papers'",
+                scores["accuracy"],
+                scores["auc"],
+                scores["macro_f1"],
+            ]
+        )
     runs = variants()
     jobs = (joblib.delayed(measure)(variant, series, work, number, seconds) for number, variant in enumerate(runs, 1))
     results = list(progress(joblib.Parallel(-1, return_as="generator")(jobs), "Training", len(runs)))
     score = [result["map"] for result in results]
-    rows = [[n, variant.title, result["map"], f"{result['seen']:,}"] for n, (variant, result) in enumerate(zip(runs, results, strict=True), 1)]
+    rows = [
+        [n, variant.title, result["map"], f"{result['seen']:,}"]
+        for n, (variant, result) in enumerate(zip(runs, results, strict=True), 1)
+    ]
     effects = {variant.title[2:]: score[n] - score[n - 1] for n, variant in enumerate(runs[1:9], 1)}
-    effects |= {"RGB, against GASF": score[4] - score[9], "the paper's ARIMA, against none": score[6] - score[10], "our ARIMA, against none": score[7] - score[10]}
-    verdicts = [[name, f"{change:+.3f}", "helps" if change > 0.02 else "hurts" if change < -0.02 else "does not help measurably"] for name, change in effects.items()]
-    write_text(out, f"""# The RGB-GAF and YOLO-LITE paper
+    effects |= {
+        "RGB, against GASF": score[4] - score[9],
+        "the paper's ARIMA, against none": score[6] - score[10],
+        "our ARIMA, against none": score[7] - score[10],
+    }
+    verdicts = [
+        [
+            name,
+            f"{change:+.3f}",
+            "helps" if change > 0.02 else "hurts" if change < -0.02 else "does not help measurably",
+        ]
+        for name, change in effects.items()
+    ]
+    write_text(
+        out,
+        f"""# The RGB-GAF and YOLO-LITE paper
 
 "Fast Candlestick Patterns Detection with Limited Training Samples Using RGB Gramian Angular Field and YOLO-LITE-V1"
 (Heyang Huang) reports mAP@0.4 0.481 for its detector and AUC 0.71 for its labeller.
@@ -193,7 +223,8 @@ Each row with a + keeps the changes above it.
 Each row is one short run, so a change of under 0.02 counts as none. Slower networks see fewer images in the same time.
 
 {markdown_table(["change", "mAP@0.4", "verdict"], verdicts)}
-""")  # fmt: skip
+""",
+    )
     print(f"Wrote {out}")
 
 

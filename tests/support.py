@@ -26,7 +26,10 @@ def walk(bars, seed=0, gaps=0.1) -> Candles:
     body, gap = rng.normal(0, 0.6, bars), rng.normal(0, gaps, bars)
     close = 500 + np.cumsum(body + gap)
     opens = close - body
-    high, low = np.maximum(opens, close) + rng.exponential(0.3, bars), np.minimum(opens, close) - rng.exponential(0.3, bars)
+    high, low = (
+        np.maximum(opens, close) + rng.exponential(0.3, bars),
+        np.minimum(opens, close) - rng.exponential(0.3, bars),
+    )
     return Candles(np.array([opens, high, low, close]))
 
 
@@ -42,7 +45,12 @@ def after_downtrend(*bars) -> Candles:
 
 def command(name, *arguments, cwd=None, code=0):
     """Run an installed command as a user would; whatever happens, there is no traceback."""
-    done = subprocess.run([str(Path(sys.executable).with_name(name)), *map(str, arguments)], capture_output=True, encoding="utf-8", cwd=cwd)
+    done = subprocess.run(
+        [str(Path(sys.executable).with_name(name)), *map(str, arguments)],
+        capture_output=True,
+        encoding="utf-8",
+        cwd=cwd,
+    )
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == code, done.stderr
     return done

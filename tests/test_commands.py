@@ -12,7 +12,13 @@ from support import CAPTURES, ROOT, command, frame
 
 from toolkit.onnx_file import save_onnx, shipped
 
-COMMANDS = ["detect", "detect-eval", "detect-train", "render", *(f"toolkit {name}" for name in ("convert", "scan", "extrapolate", "fit", "attack"))]
+COMMANDS = [
+    "detect",
+    "detect-eval",
+    "detect-train",
+    "render",
+    *(f"toolkit {name}" for name in ("convert", "scan", "extrapolate", "fit", "attack")),
+]
 
 
 @pytest.mark.parametrize("words", COMMANDS)
@@ -64,10 +70,18 @@ def quick_examples(page):
     return re.findall(r"```(sh|python) quick\n(.*?)```", page.read_text(encoding="utf-8"), re.S)
 
 
-@pytest.mark.parametrize("page", [p for p in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if quick_examples(p)], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page",
+    [p for p in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if quick_examples(p)],
+    ids=lambda p: p.name,
+)
 def test_the_manuals_quick_examples_run(tmp_path, page):
     for kind, text in quick_examples(page):
-        for words in [["python", "-c", text]] if kind == "python" else (shlex.split(line, comments=True) for line in text.splitlines()):
+        for words in (
+            [["python", "-c", text]]
+            if kind == "python"
+            else (shlex.split(line, comments=True) for line in text.splitlines())
+        ):
             words, target = (words[:-2], words[-1]) if ">" in words else (words, "stdout.txt")
             (tmp_path / target).write_text(command(*words, cwd=tmp_path).stdout, encoding="utf-8")
 
@@ -91,21 +105,48 @@ open(os.environ["WATCH_LOG"], "a").close()
 def test_no_command_touches_the_network_or_installs_anything(tmp_path):
     """Ultralytics goes quiet under pytest, so each command runs in a process that does not know of it."""
     (tmp_path / "sitecustomize.py").write_text(WATCHER)
-    environment = {name: value for name, value in os.environ.items() if not re.match("PYTEST|CI$|YOLO|ULTRA|NO_ALBU|ORT_", name)}
+    environment = {
+        name: value for name, value in os.environ.items() if not re.match("PYTEST|CI$|YOLO|ULTRA|NO_ALBU|ORT_", name)
+    }
     environment |= {"PYTHONPATH": str(tmp_path), "WATCH_LOG": str(tmp_path / "watch.log")}
     frame(4000).to_csv(tmp_path / "prices.csv")
     script = str(ROOT / "scripts" / "train_timeframe.py")
 
     def watched(*arguments):
-        return subprocess.run([sys.executable, *map(str, arguments)], cwd=tmp_path, env=environment, capture_output=True, text=True)
+        return subprocess.run(
+            [sys.executable, *map(str, arguments)], cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
 
     for arguments in (
         ["-m", "toolkit", "fit", "prices.csv", "--steps", 5, "--adversarial", "--out", "cnn.onnx"],
         ["-m", "toolkit", "attack", "prices.csv", "--samples", 3, "--out", "attack.png"],
-        ["-m", "render", "prices.csv", "--count", 40, "--style", "random", "--labeller", "talib", "--size", 96, "--out", "set"],
+        [
+            "-m",
+            "render",
+            "prices.csv",
+            "--count",
+            40,
+            "--style",
+            "random",
+            "--labeller",
+            "talib",
+            "--size",
+            96,
+            "--out",
+            "set",
+        ],
         [script, "set", "--arch", "yolo26n", "--epochs", 1, "--out", "stock"],
         [script, "prices.csv", "--minutes", 0.2, "--count", 300, "--out", "run"],
-        ["-m", "detect", next((CAPTURES / "images").iterdir()), "--prices", "--model", "run/model.onnx", "--out", "results"],
+        [
+            "-m",
+            "detect",
+            next((CAPTURES / "images").iterdir()),
+            "--prices",
+            "--model",
+            "run/model.onnx",
+            "--out",
+            "results",
+        ],
         ["-c", "from detect.eval_cli import main; main()", "set", "--model", "talib", "--out", "scores"],
     ):
         done = watched(*arguments)

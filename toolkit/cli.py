@@ -93,9 +93,15 @@ def fit(
     out: Annotated[Path, Option(metavar="FILE", help="The ONNX file to write.")],
     prices: options.Prices = None,
     marks: options.Marks = None,
-    encoding: Annotated[str, Option(help="relative, rgb (the first paper's), culr (the second's) or gasf.")] = "relative",
-    network: Annotated[str | None, Option(help="columns, sparse or paper. Default: sparse for marks, else columns.")] = None,
-    window: Annotated[int | None, Option(help="5, 10 or 20 bars, for marks. Default: each pattern's length and 7 more.")] = None,
+    encoding: Annotated[
+        str, Option(help="relative, rgb (the first paper's), culr (the second's) or gasf.")
+    ] = "relative",
+    network: Annotated[
+        str | None, Option(help="columns, sparse or paper. Default: sparse for marks, else columns.")
+    ] = None,
+    window: Annotated[
+        int | None, Option(help="5, 10 or 20 bars, for marks. Default: each pattern's length and 7 more.")
+    ] = None,
     folds: Annotated[int, Option(help="For the k-fold scores of marks.")] = 5,
     steps: Annotated[int | None, Option(help="Training steps for each CNN. Default: 4000, or 1500 for marks.")] = None,
     adversarial: Annotated[bool, Option("--adversarial", help="The second paper's 50/50 merged training.")] = False,
@@ -179,7 +185,10 @@ def attack(
         print_table(["pattern", *(key.replace("_", " ") for key in keys)], rows)
         regions = [("trend bars", leaning["trend_bars"]), ("last three bars", leaning["pattern_bars"])]
         print()
-        print_table(["attacking only", "success rate"], regions + [(f"bar {n}", rate) for n, rate in enumerate(leaning["each_bar"], 1)])
+        print_table(
+            ["attacking only", "success rate"],
+            regions + [(f"bar {n}", rate) for n, rate in enumerate(leaning["each_bar"], 1)],
+        )
     raise Exit(bool(failures))
 
 

@@ -23,6 +23,4 @@ class UsageError(InputError):
 def require_extra(extra: str) -> None:
     """Fail before any work is done if an optional dependency is absent."""
     if any(find_spec(module) is None for module in _EXTRA_MODULES[extra]):
-        raise InputError(
-            f'this needs the {extra} extra: run pip install ".[{extra}]" in the Candlesight folder'
-        )
+        raise InputError(f'this needs the {extra} extra: run pip install ".[{extra}]" in the Candlesight folder')

@@ -43,8 +43,7 @@ def walk(folder: Path, skip_output_of: str | None = None) -> Iterator[Path]:
         folders[:] = sorted(
             name
             for name in folders
-            if not name.startswith(".")
-            and (skip_output_of is None or owner(Path(parent, name)) != skip_output_of)
+            if not name.startswith(".") and (skip_output_of is None or owner(Path(parent, name)) != skip_output_of)
         )
         yield from (Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$")))
 
@@ -79,7 +78,9 @@ def read_text(path: Path) -> str:
     if len(data) > _MAX_MEGABYTES << 20:
         raise InputError("it holds more than the limit of 2 GB of text; split it")
     readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=0.9)
-    text = min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset or "\0" in str(reading), default=None)
+    text = min(
+        readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset or "\0" in str(reading), default=None
+    )
     if text is None:
         raise InputError("it is not a text file")
     return str(text)

@@ -96,9 +96,7 @@ def optimise(network: nn.Module, loss: Callable[[], Tensor], schedule: Schedule)
     network.eval()
 
 
-def to_onnx(
-    network: nn.Module, example: tuple[Tensor, ...], free_axes: Mapping[str, list[int]]
-) -> bytes:
+def to_onnx(network: nn.Module, example: tuple[Tensor, ...], free_axes: Mapping[str, list[int]]) -> bytes:
     """Export with the named inputs, whose listed axes may take any size."""
     buffer = io.BytesIO()
     axes = {name: {axis: f"axis{axis}" for axis in free} for name, free in free_axes.items()}

@@ -16,11 +16,17 @@ from toolkit.prices.settings import Reading
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
-Prices = Annotated[list[Path] | None, Argument(help="Price files or folders. Default: the bundled S&P 500 sample.", show_default=False)]
+Prices = Annotated[
+    list[Path] | None, Argument(help="Price files or folders. Default: the bundled S&P 500 sample.", show_default=False)
+]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 Json = Annotated[Path | None, Option("--json", metavar="FILE", help="Write JSON here; - means stdout.")]
-Marks = Annotated[Path | None, Option(metavar="FILE", help="Your own patterns: a CSV file with the header start,end,name.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Write into a folder that already holds files or a finished result.")]
+Marks = Annotated[
+    Path | None, Option(metavar="FILE", help="Your own patterns: a CSV file with the header start,end,name.")
+]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Write into a folder that already holds files or a finished result.")
+]
 MinConfidence = Annotated[float, Option(min=0, max=1, metavar="P", help="Report patterns at least this confident.")]
 
 

@@ -37,7 +37,11 @@ def draw_windows(groups: Mapping[str, tuple[Array, Sequence[str], Array]], path:
         row, column = np.divmod(np.arange(len(windows)), columns)
         row, size = row + top + 0.35, windows.shape[2]
         highest = windows.max((1, 2), keepdims=True)
-        y = row[:, None, None] + 0.2 + 0.72 * (highest - windows) / np.maximum(np.ptp(windows, axis=(1, 2), keepdims=True), 1e-12)
+        y = (
+            row[:, None, None]
+            + 0.2
+            + 0.72 * (highest - windows) / np.maximum(np.ptp(windows, axis=(1, 2), keepdims=True), 1e-12)
+        )
         x = (column[:, None] + 0.05 + 0.9 * (np.arange(size) + 0.5) / size).ravel()
         opens, high, low, close = y.swapaxes(0, 1).reshape(4, -1)
         colours = np.where(close <= opens, _UP, _DOWN).tolist()

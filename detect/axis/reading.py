@@ -31,14 +31,20 @@ def _ink(grey: Array, box: Array) -> tuple[float, float] | None:
     strokes = np.abs(np.diff(patch, axis=1)).sum(1)
     share = ((strokes - strokes.min()) / (0.6 * np.quantile(strokes - strokes.min(), 0.75) + 1e-9)).clip(0, 1)
     share[share < 0.3] = 0
-    return (top + float(np.average(np.arange(len(share)) + 0.5, weights=share)), float(share.sum())) if share.any() else None
+    return (
+        (top + float(np.average(np.arange(len(share)) + 0.5, weights=share)), float(share.sum()))
+        if share.any()
+        else None
+    )
 
 
 def _grid_shift(grey: Array, candles: PixelCandles, scale: Scale) -> float:
     """How far the grid lines lie from the labels' middles: some apps write each label above its line."""
     rows = grey[:, int(candles.x[0]) : int(candles.x[-1]) + 1][:, :: max(1, len(candles) // 40) * 3].astype(np.int16)
     reach = round(1.4 * np.median([label.height for label in scale.labels]))
-    around = (np.array([label.y for label in scale.labels]).astype(int)[:, None] + np.arange(-reach, reach + 1)).clip(0, len(rows) - 1)
+    around = (np.array([label.y for label in scale.labels]).astype(int)[:, None] + np.arange(-reach, reach + 1)).clip(
+        0, len(rows) - 1
+    )
     near = rows[around]  # (labels, rows, columns)
     strength = np.quantile(np.abs(near - np.median(near, axis=1, keepdims=True)), 0.7, axis=2)
     common = np.median(strength, axis=0) + 0.1 * np.minimum(strength, 10).mean(0)
@@ -72,12 +78,18 @@ class AxisReader:
             ink = _ink(grey, box)
             # A label that the strip or the image cuts may have lost digits.
             rows = slice(max(0, int(box[:, 1].min())), int(box[:, 1].max()))
-            cut = any(np.ptp(grey[rows, x]) > 60 for x in (left, right - 1) if box[:, 0].min() <= x + 1 and x <= box[:, 0].max() and ink)
+            cut = any(
+                np.ptp(grey[rows, x]) > 60
+                for x in (left, right - 1)
+                if box[:, 0].min() <= x + 1 and x <= box[:, 0].max() and ink
+            )
             if ink and not cut:
                 labels.append(Label(text, float(box[:, 0].min()), float(box[:, 0].max()), *ink))
         return labels
 
-    def prices(self, image: Array, candles: PixelCandles, others: Sequence[PixelCandles] = ()) -> tuple[Array, str | None]:
+    def prices(
+        self, image: Array, candles: PixelCandles, others: Sequence[PixelCandles] = ()
+    ) -> tuple[Array, str | None]:
         """(4, candles) prices; or NaN, and the reason. `others` are the image's other charts."""
         height, width = image.shape[:2]
         grey, high, low = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), float(candles.y.min()), float(candles.y.max())
@@ -89,16 +101,24 @@ class AxisReader:
 
         def sides(inside: int) -> list[list[Scale]]:
             strips = ((max(start, int(candles.x[-1]) - inside), stop), (start, min(stop, int(candles.x[0]) + inside)))
-            return [scales(self._labels(image, grey, a, top, z, bottom), high, low) if z - a > 20 else [] for a, z in strips]
+            return [
+                scales(self._labels(image, grey, a, top, z, bottom), high, low) if z - a > 20 else [] for a, z in strips
+            ]
 
         right, left = sides(0)
         if not right and not left:
             right, left = sides(round(_INSIDE * max(1, width / 1200)))
-        nearest = [min(side, key=lambda s: min(abs(s.labels[0].left - x) for x in candles.x[[0, -1]])) for side in (right, left) if side]
+        nearest = [
+            min(side, key=lambda s: min(abs(s.labels[0].left - x) for x in candles.x[[0, -1]]))
+            for side in (right, left)
+            if side
+        ]
         readings = [scale.prices(candles.y - _grid_shift(grey, candles, scale)) for scale in nearest]
-        if readings and np.abs(readings[0] - readings[-1]).max() < 0.02 * np.ptp(readings[0]):
-            # An axis between two charts could belong to either.
-            if start == 0 and stop == width or len(readings) == 2 or (right and stop == width) or (left and start == 0):
-                return readings[0], None
-        reason = "more than one axis could be this chart's" if readings else "no price axis could be read beside the candles"
+        # An axis between two charts could belong to either.
+        own = (right and stop == width) or (left and start == 0)
+        if own and np.abs(readings[0] - readings[-1]).max() < 0.02 * np.ptp(readings[0]):
+            return readings[0], None
+        reason = (
+            "more than one axis could be this chart's" if readings else "no price axis could be read beside the candles"
+        )
         return np.full(candles.y.shape, np.nan), reason

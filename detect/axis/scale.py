@@ -62,7 +62,15 @@ def _columns(labels: list[Label]) -> list[list[Label]]:
     columns: list[list[Label]] = []
     for label in sorted(labels, key=lambda label: label.left - label.right):
         middle = (label.left + label.right) / 2
-        home = next((c for c in columns if abs(np.median([(m.left + m.right) / 2 for m in c]) - middle) < 0.5 * (label.right - label.left) + label.height), None)
+        home = next(
+            (
+                c
+                for c in columns
+                if abs(np.median([(m.left + m.right) / 2 for m in c]) - middle)
+                < 0.5 * (label.right - label.left) + label.height
+            ),
+            None,
+        )
         if home is None:
             columns.append([label])
         else:
@@ -84,13 +92,22 @@ def _fit(column: list[Label], top: float, bottom: float) -> Scale | None:
             agree = np.abs((level - level[a]) * (y[b] - y[a]) / (level[b] - level[a]) + y[a] - y) < tolerance
             covered = min(y[agree].max(), bottom) - max(y[agree].min(), top)
             beside = (y > top) & (y < bottom)
-            if agree.sum() < _FEWEST_LABELS or covered < 0.45 * (bottom - top) or agree[beside].sum() < 0.5 * beside.sum():
+            if (
+                agree.sum() < _FEWEST_LABELS
+                or covered < 0.45 * (bottom - top)
+                or agree[beside].sum() < 0.5 * beside.sum()
+            ):
                 continue
             slope, intercept = np.polyfit(y[agree], level[agree], 1)
             miss = float(np.sqrt(np.mean(((level[agree] - intercept) / slope - y[agree]) ** 2)))
             rank = (int(agree.sum()), -miss - 0.25 * logarithmic)  # over a narrow range both fit, and agree
             if best is None or rank > best[0]:
-                best = rank, Scale(slope, intercept, logarithmic, [label for label, on in zip(column, agree, strict=True) if on])
+                best = (
+                    rank,
+                    Scale(
+                        slope, intercept, logarithmic, [label for label, on in zip(column, agree, strict=True) if on]
+                    ),
+                )
     return best and best[1]
 
 

@@ -37,7 +37,9 @@ def _paint_logits(candles: Slots) -> Array:
     along = centred @ np.linalg.eigh((centred.T * weight) @ centred)[1][:, -1]
     middle, spread = 0.0, 0.0
     for _ in range(4):
-        high, low = ((along * weight)[side].sum() / max(weight[side].sum(), 1e-9) for side in (along > middle, along <= middle))
+        high, low = (
+            (along * weight)[side].sum() / max(weight[side].sum(), 1e-9) for side in (along > middle, along <= middle)
+        )
         middle, spread = (high + low) / 2, high - low
     if spread < 1.6:  # one paint only
         return np.full(len(along), _SURE / 2)
@@ -75,28 +77,43 @@ def _told(up: str, first_paint: Array, candles: Slots, image: Array) -> float:
     """Above 0 if the first paint is the one that the user named."""
     limit = np.array(image.shape[:2]) - 1
     rows = candles.edges[:, 1:3].mean(1).astype(int).clip(0, limit[0])
-    inside, rim = (image[rows, (candles.x + at * (candles.half_width - 0.6)).astype(int).clip(0, limit[1])].astype(float) for at in (0.3, 1))
-    background = np.median(image[(candles.edges[:, 0] - 4).astype(int).clip(0, limit[0]), candles.x.astype(int).clip(0, limit[1])], 0)
+    inside, rim = (
+        image[rows, (candles.x + at * (candles.half_width - 0.6)).astype(int).clip(0, limit[1])].astype(float)
+        for at in (0.3, 1)
+    )
+    background = np.median(
+        image[(candles.edges[:, 0] - 4).astype(int).clip(0, limit[0]), candles.x.astype(int).clip(0, limit[1])], 0
+    )
     filled, outlined = (np.linalg.norm(part - background, axis=1) for part in (inside, rim))
     if up in ("hollow", "filled"):
         likeness = filled * (1 if up == "filled" else -1)
     else:
-        likeness = -np.linalg.norm(np.where((filled * 3 > outlined)[:, None], inside, rim) - ImageColor.getrgb(up)[:3], axis=1)
+        likeness = -np.linalg.norm(
+            np.where((filled * 3 > outlined)[:, None], inside, rim) - ImageColor.getrgb(up)[:3], axis=1
+        )
     if first_paint.all() or not first_paint.any():
         return 0.0
     return float(np.median(likeness[first_paint]) - np.median(likeness[~first_paint]))
 
 
-def rising_logits(candles: Slots, breaks: Array, heikin_ashi: bool, image: Array, up: str | None) -> tuple[Array, float, bool]:
+def rising_logits(
+    candles: Slots, breaks: Array, heikin_ashi: bool, image: Array, up: str | None
+) -> tuple[Array, float, bool]:
     """Each candle's logit of rising; the chance that all are the wrong way round; whether colour shows direction."""
     paint, links = _paint_logits(candles), _continuity(candles, breaks, heikin_ashi)
     fits = np.array([_fit(paint > 0, links), _fit(paint <= 0, links)])  # (which paint rises, gappiness)
     # On a short crop with gaps the joins say little, and the usual colours decide.
-    evidence = 0.7 * float(fits[0].max() - fits[1].max()) + float(np.clip(np.mean(np.sign(paint) * candles.up), -3.5, 3.5))
+    evidence = 0.7 * float(fits[0].max() - fits[1].max()) + float(
+        np.clip(np.mean(np.sign(paint) * candles.up), -3.5, 3.5)
+    )
     if up and (told := _told(up, paint > 0, candles, image)):
         return paint * np.sign(told), 0.0, True
     chosen = fits[int(evidence < 0)]
     free = _beliefs(np.zeros(len(paint)), links[0])
     if _fit(free > 0, links)[0] > chosen.max() + 0.5 * len(paint) + 4:  # an indicator has recoloured the candles
         return free, 0.0, False
-    return _beliefs(paint * np.sign(evidence or 1), 0.8 * links[chosen.argmax()]), float(1 / (1 + np.exp(min(abs(evidence), 30)))), True
+    return (
+        _beliefs(paint * np.sign(evidence or 1), 0.8 * links[chosen.argmax()]),
+        float(1 / (1 + np.exp(min(abs(evidence), 30)))),
+        True,
+    )

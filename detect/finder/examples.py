@@ -83,10 +83,12 @@ class StripExample:
 def _reader_chart(series: Sequence[Candles], dice: Dice) -> tuple[Chart, float]:
     lookalike = dice.choice(LOOKALIKES) if dice.chance(0.13) else None
     if dice.chance(0.2):
-        bars, size = dice.randint(11, 19), dice.choice([64, 64, 64, 80, 96])
-        scene = Scene((size, size), lookalike=lookalike)
+        bars, side = dice.randint(11, 19), dice.choice([64, 64, 64, 80, 96])
+        scene = Scene((side, side), lookalike=lookalike)
     else:
-        pitch = dice.choices([dice.log_uniform(3, 6), dice.log_uniform(5.5, 20), dice.log_uniform(20, 150)], [22, 68, 10])[0]
+        pitch = dice.choices(
+            [dice.log_uniform(3, 6), dice.log_uniform(5.5, 20), dice.log_uniform(20, 150)], [22, 68, 10]
+        )[0]
         bars = max(7, min(30, round(420 / pitch)))
         bar_height = min(170, dice.log_uniform(1.5, 13) * pitch**0.7)
         size = (max(130, round(bars * pitch * 1.08)), round(np.clip(bar_height * 5.5, 70, 440)))
@@ -107,8 +109,15 @@ def reader_examples(series: Sequence[Candles], dice: Dice) -> list[StripExample]
             aims.append((x, max(high, 0), min(low, height), kind, bar))
         for slot in (x - pitch, x + pitch):
             if 0 < slot < width and np.abs(candles.x - slot).min() > 0.7 * pitch and dice.chance(0.6):
-                covered = any(c.left - pitch < slot < c.right + pitch and c.top < low + 50 and c.bottom > high - 50 for c in chart.covers)
-                aims += [] if covered else [(slot, max(0, high - dice.uniform(5, 45)), min(height, low + dice.uniform(5, 45)), EMPTY, -1)]
+                covered = any(
+                    c.left - pitch < slot < c.right + pitch and c.top < low + 50 and c.bottom > high - 50
+                    for c in chart.covers
+                )
+                aims += (
+                    []
+                    if covered
+                    else [(slot, max(0, high - dice.uniform(5, 45)), min(height, low + dice.uniform(5, 45)), EMPTY, -1)]
+                )
     for x, top, bottom, blank in dice.sample(chart.decoys.tolist(), min(len(chart.decoys), 5 if len(candles) else 20)):
         beside = (np.abs(candles.x - x) < pitch) & (edges[0] < bottom + 32) & (edges[3] > top - 32)
         if not beside.any() and bottom > 0 and top < height and 0 < x < width:
@@ -117,7 +126,9 @@ def reader_examples(series: Sequence[Candles], dice: Dice) -> list[StripExample]
     strips = Strips(chart.image, pitch * dice.gauss(1, 0.03))
     examples = []
     for x, top, bottom, kind, bar in aims:
-        rows = int(_STRIP_ROWS[min(len(_STRIP_ROWS) - 1, _STRIP_ROWS.searchsorted(bottom - top + dice.uniform(8, 26)))])
+        rows = int(
+            _STRIP_ROWS[min(len(_STRIP_ROWS) - 1, int(_STRIP_ROWS.searchsorted(bottom - top + dice.uniform(8, 26))))]
+        )
         start = round(top - (rows - bottom + top) * dice.uniform(0.1, 0.9))
         if bottom - top > 24 and dice.chance(0.05):  # the spotter missed one end
             start = round(top + dice.uniform(0, 10) if dice.chance(0.5) else bottom - rows - dice.uniform(0, 10))

@@ -48,8 +48,15 @@ class FoundChart:
         errors, uniform = (np.take(draws, np.arange(count * size), -1, mode="wrap") for draws in _noise())
         high, top, bottom, low = self.candles.edges()[:, None] + errors.reshape(4, count, size) * self.error[:, None]
         top, bottom = np.minimum(top, bottom), np.maximum(top, bottom)
-        rising = (uniform.reshape(count, size) < self.rising) ^ (np.arange(count) + 0.5 < self.inverted * count)[:, None]
-        y = [np.where(rising, bottom, top), np.minimum(high, top), np.maximum(low, bottom), np.where(rising, top, bottom)]
+        rising = (uniform.reshape(count, size) < self.rising) ^ (np.arange(count) + 0.5 < self.inverted * count)[
+            :, None
+        ]
+        y = [
+            np.where(rising, bottom, top),
+            np.minimum(high, top),
+            np.maximum(low, bottom),
+            np.where(rising, top, bottom),
+        ]
         return Candles(-np.reshape(y, (4, -1)), np.tile(self.breaks | (np.arange(size) == 0), count))
 
 
@@ -77,7 +84,9 @@ def _is_candlestick_chart(candles: Slots, pitch: float, image_width: int) -> boo
 def _overlap(a: Slots, b: Slots, pitch: float) -> bool:
     """Whether most of `b` lies on `a`."""
     nearest = np.searchsorted((a.x[1:] + a.x[:-1]) / 2, b.x)
-    touching = (b.edges[:, 0] < a.edges[nearest, 3] + a.usual_range) & (b.edges[:, 3] > a.edges[nearest, 0] - a.usual_range)
+    touching = (b.edges[:, 0] < a.edges[nearest, 3] + a.usual_range) & (
+        b.edges[:, 3] > a.edges[nearest, 0] - a.usual_range
+    )
     return bool(np.mean(touching & (np.abs(b.x - a.x[nearest]) < pitch)) > 0.5)
 
 
@@ -86,7 +95,10 @@ def _continues(left: _Piece, right: _Piece) -> bool:
     a, b = left.candles, right.candles
     pitch = regular_pitch(np.r_[a.x, b.x], left.reader.pitch)
     slots = (b.x[0] - a.x[-1]) / pitch
-    if abs(left.reader.pitch - right.reader.pitch) > 0.015 * pitch + 1.5 / min(len(a), len(b)) or not 0.6 < slots < _WIDEST_BRIDGE:
+    if (
+        abs(left.reader.pitch - right.reader.pitch) > 0.015 * pitch + 1.5 / min(len(a), len(b))
+        or not 0.6 < slots < _WIDEST_BRIDGE
+    ):
         return False
     in_step = abs(slots - round(slots)) < 0.15 + (0.6 + 0.7 * slots / (len(a) + len(b))) / pitch
     apart = abs(a.edges[-1].mean() - b.edges[0].mean()) / max(a.usual_range, b.usual_range)
@@ -116,7 +128,9 @@ def _breaks(piece: _Piece, height: int) -> Array:
     body = candles.edges[:, 1:3]
     joins = np.r_[0, np.abs(body[1:, :, None] - body[:-1, None]).min((1, 2))]
     habitual = gaps.sum() >= 2 and gaps.sum() * 40 > len(candles) or (np.sum(slots[gaps] == slots[:, None], 1) >= 3)
-    carries_on = (slots > 2) & (joins < 1 + 0.2 * candles.usual_range) & (slots[:, None] == slots[gaps]).any(1) & (slots < 4.5)
+    carries_on = (
+        (slots > 2) & (joins < 1 + 0.2 * candles.usual_range) & (slots[:, None] == slots[gaps]).any(1) & (slots < 4.5)
+    )
     # With part of its body beyond the border, a candle's open or close is unknown.
     cut = (body[:, 0] < -1) | (body[:, 1] > height + 1)
     return blocked | (gaps & ~habitual & ~carries_on) | cut | np.r_[False, cut[:-1]]
@@ -128,7 +142,9 @@ def _chart(piece: _Piece, image: Array, up: str | None) -> FoundChart:
     logits, inverted, coloured = rising_logits(candles, breaks, heikin_ashi, image, up)
     high, top, bottom, low = edges = candles.edges.T.clip(0, height)
     y = np.array([np.where(logits > 0, bottom, top), high, low, np.where(logits > 0, top, bottom)])
-    error = np.where(edges == candles.edges.T, candles.error.T, np.minimum(candles.error.T, 1) + 0.05 * candles.usual_range)
+    error = np.where(
+        edges == candles.edges.T, candles.error.T, np.minimum(candles.error.T, 1) + 0.05 * candles.usual_range
+    )
     pixels = PixelCandles(candles.x, np.full(len(candles), np.median(candles.half_width)), y)
     return FoundChart(pixels, breaks, error, sigmoid(logits), inverted, heikin_ashi, coloured)
 

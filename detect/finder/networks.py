@@ -66,8 +66,18 @@ def _contrasts(strips: Tensor) -> Tensor:
     size = ink.abs()
     sideways = (x[:, :, 3:] - x[:, :, :-3]).abs()
     downward = (x - torch.cat([x[:, :1], x[:, :-1]], 1)).abs()
-    amounts = torch.cat([part @ _SUM_OF_RGB[: 3 * n, :n] for part, n in ((size, len(COLUMNS)), (sideways, len(COLUMNS) - 1), (downward, len(COLUMNS)))], 2)
-    features = [ink / (size * 0.5 + 0.25), amounts / (amounts * 0.5 + 0.25), background.expand(-1, x.shape[1], -1) - 0.5]
+    amounts = torch.cat(
+        [
+            part @ _SUM_OF_RGB[: 3 * n, :n]
+            for part, n in ((size, len(COLUMNS)), (sideways, len(COLUMNS) - 1), (downward, len(COLUMNS)))
+        ],
+        2,
+    )
+    features = [
+        ink / (size * 0.5 + 0.25),
+        amounts / (amounts * 0.5 + 0.25),
+        background.expand(-1, x.shape[1], -1) - 0.5,
+    ]
     return torch.cat(features, 2)[:, None].permute(0, 3, 1, 2)  # (n, features, 1, rows)
 
 

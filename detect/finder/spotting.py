@@ -99,11 +99,17 @@ def spot(spotter: OnnxFile, image: Array) -> tuple[Spots, bool]:
     closer = [first]
     if across > 1:
         regions = _merged(first.thin, 32)
-        closer = [_look(spotter, shrunk(image[t:b, a:z], 1, 4), 1, 4, (a, t)) for a, t, z, b in regions if t < height and a < width]
+        closer = [
+            _look(spotter, shrunk(image[t:b, a:z], 1, 4), 1, 4, (a, t))
+            for a, t, z, b in regions
+            if t < height and a < width
+        ]
     found = [first.spots[first.spots.pitch > (0.8 * _COMFORTABLE[0] * across if across > 1 else 0)]]
     found += [look.spots[look.spots.pitch < 12] for look in closer if look is not first]
     if width > 6 * _COMFORTABLE[1] * across:
         wide = _look(spotter, shrunk(view, 4, 2), 4 * across, 2 * down).spots
         found.append(wide[wide.pitch > 0.7 * _COMFORTABLE[1] * across])
-    too_thin = any(((look.thin_pitch < THINNEST + 0.4) & (look.thin[:, 2] - look.thin[:, 0] > 80)).any() for look in closer)
+    too_thin = any(
+        ((look.thin_pitch < THINNEST + 0.4) & (look.thin[:, 2] - look.thin[:, 0] > 80)).any() for look in closer
+    )
     return Spots.join(found), too_thin

@@ -106,13 +106,15 @@ class ReaderLoss:
         return total / len(strips)
 
 
-def train_finder(part: str, series: Sequence[Candles], steps: int, checkpoint: Path | None = None, seed: int = 0) -> nn.Module:
+def train_finder(
+    part: str, series: Sequence[Candles], steps: int, checkpoint: Path | None = None, seed: int = 0
+) -> nn.Module:
     """Train the "spotter" or the "reader"."""
     torch.manual_seed(seed)
     torch.set_flush_denormal(True)
     dice = Dice(seed)
     loss = SpotterLoss(Spotter(), series, dice) if part == "spotter" else ReaderLoss(Reader(), series, dice)
-    network = loss.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = loss.network.to(memory_format=torch.channels_last)
     schedule = Schedule(steps, 0.004 if part == "spotter" else 0.003, checkpoint=checkpoint)
     for _ in progress(optimise(network, loss, schedule), f"Training the {part}", steps):
         pass

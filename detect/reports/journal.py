@@ -34,7 +34,9 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
     with writing(path) as aside, aside.open("w", encoding="utf-8-sig", errors="replace", newline="") as stream:
         writer = csv.writer(stream)
         writer.writerow(header)
-        writer.writerows([f"'{c}" if isinstance(c, str) and c.startswith(tuple("=+-@\t\r")) else c for c in row] for row in rows)
+        writer.writerows(
+            [f"'{c}" if isinstance(c, str) and c.startswith(tuple("=+-@\t\r")) else c for c in row] for row in rows
+        )
 
 
 def _digest(path: Path) -> str | None:
@@ -56,7 +58,9 @@ class Journal:
         files = [shipped("spotter"), shipped("reader"), getattr(getattr(detector.model, "file", None), "path", None)]
         self._settings = json.dumps([asdict(detector.settings), [_digest(file) for file in files if file]], default=str)
         self._names = {self._note(note.stem)["source"]: note.stem for note in (folder / ".done").glob("[!.]*.json")}
-        self._taken = {path.stem.casefold() for part in _PARTS for path in (folder / part).iterdir()} if overwrite else set()
+        self._taken = (
+            {path.stem.casefold() for part in _PARTS for path in (folder / part).iterdir()} if overwrite else set()
+        )
         self._taken |= {name.casefold() for name in self._names.values()}
 
     def _note(self, name: str) -> Record:
@@ -77,15 +81,23 @@ class Journal:
             self._taken.add(name.casefold())
         return self._names[source]
 
-    def _write_files(self, path: Path, name: str, result: Result, image: np.ndarray, written_label: str | None) -> str | None:
+    def _write_files(
+        self, path: Path, name: str, result: Result, image: np.ndarray, written_label: str | None
+    ) -> str | None:
         save_image(self.folder / "annotated" / f"{name}.png", np.asarray(result.picture()))
         for n, pattern in enumerate(result.patterns):
             candles = 2 if pattern.first is None or pattern.last is None else pattern.last - pattern.first + 1
-            save_image(self.folder / "crops" / f"{name}.{n}.jpg", zoomed_crop(image, pattern.box, pattern.name, candles))
+            save_image(
+                self.folder / "crops" / f"{name}.{n}.jpg", zoomed_crop(image, pattern.box, pattern.name, candles)
+            )
         records = result.candle_records()
         for chart in np.unique(result.chart).tolist():
             rows = [[n, *record.values()] for n, record in enumerate(records) if record["chart"] == chart]
-            write_csv(self.folder / "candles" / f"{name}{f'.chart{chart}' if chart else ''}.csv", ["candle", *records[0]], rows)
+            write_csv(
+                self.folder / "candles" / f"{name}{f'.chart{chart}' if chart else ''}.csv",
+                ["candle", *records[0]],
+                rows,
+            )
         shutil.copyfile(path, self.folder / "images" / f"{name}{path.suffix.lower()}")
         label = self.folder / "labels" / f"{name}.txt"
         if written_label and label.exists() and _digest(label) != written_label:
@@ -116,20 +128,45 @@ class Journal:
         names = [self._name(path) for path in paths]
         cards: list[Card] = []
         rows, notes, statuses, fresh = [], [], Counter[str](), 0
-        for name, (record, new) in zip(names, in_parallel(self._visit, zip(paths, names, strict=True), jobs), strict=True):
+        for name, (record, new) in zip(
+            names, in_parallel(self._visit, zip(paths, names, strict=True), jobs), strict=True
+        ):
             file, fresh = record["file"], fresh + new
             statuses[record["status"]] += 1
             notes += [(file, record["status"], note) for note in (record["message"], *record["warnings"]) if note]
             for n, pattern in enumerate(record["patterns"]):
                 rows.append([file, *pattern_row(pattern)])
                 tags = [tag for tag in ("provisional", "confirmed") if pattern[tag]]
-                cards.append(Card(pattern["name"], pattern["confidence"], file, f"crops/{name}.{n}.jpg", f"annotated/{name}.png", tags, pattern["why"]))
+                cards.append(
+                    Card(
+                        pattern["name"],
+                        pattern["confidence"],
+                        file,
+                        f"crops/{name}.{n}.jpg",
+                        f"annotated/{name}.png",
+                        tags,
+                        pattern["why"],
+                    )
+                )
             yield record
         write_csv(self.folder / "detections.csv", ["file", *PATTERN_COLUMNS], rows)
         index = {"train": "images", "val": "images", "names": dict(enumerate(self.detector.names))}
-        write_text(self.folder / "data.yaml", "# Model-labelled: correct labels/ before training.\n" + yaml.safe_dump(index, allow_unicode=True, sort_keys=False))
+        write_text(
+            self.folder / "data.yaml",
+            "# Model-labelled: correct labels/ before training.\n"
+            + yaml.safe_dump(index, allow_unicode=True, sort_keys=False),
+        )
         summary = f"{len(cards)} patterns in {len(paths)} images: {statuses['ok']} read, {statuses['no_chart']} without a chart, {statuses['error']} unreadable."
-        sections = [Section(f"Notes on images ({len(notes)})", header=("file", "status", "note"), rows=notes, folded=True)] if notes else []
+        sections = (
+            [Section(f"Notes on images ({len(notes)})", header=("file", "status", "note"), rows=notes, folded=True)]
+            if notes
+            else []
+        )
         filters = {"provisional": "On the newest candle"}
         write_page(self.folder / "report.html", "Candlestick patterns", summary, sections, cards, filters)
-        log.info("%d images were new or changed, %d unchanged. Open %s", fresh, len(paths) - fresh, self.folder / "report.html")
+        log.info(
+            "%d images were new or changed, %d unchanged. Open %s",
+            fresh,
+            len(paths) - fresh,
+            self.folder / "report.html",
+        )

@@ -56,7 +56,14 @@ def zoomed_crop(image: Array, box: Sequence[float], name: str, candles: int = 2)
     return cv2.rectangle(crop, *corners, colour_of(name), 2)
 
 
-def write_page(path: Path, title: str, summary: str, sections: Sequence[Section] = (), cards: Sequence[Card] | None = None, filters: dict[str, str] | None = None) -> None:
+def write_page(
+    path: Path,
+    title: str,
+    summary: str,
+    sections: Sequence[Section] = (),
+    cards: Sequence[Card] | None = None,
+    filters: dict[str, str] | None = None,
+) -> None:
     """`filters` offers a check box for each tag, under the given label."""
     import jinja2
 
@@ -72,5 +79,7 @@ def write_page(path: Path, title: str, summary: str, sections: Sequence[Section]
     environment.filters["cell"] = cell
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     gallery = None if cards is None else {"cards": rows, "conditions": list(conditions)}
-    page = environment.get_template("page.html").render(title=title, summary=summary, sections=sections, gallery=gallery, filters=filters or {})
+    page = environment.get_template("page.html").render(
+        title=title, summary=summary, sections=sections, gallery=gallery, filters=filters or {}
+    )
     write_text(path, page)

@@ -26,7 +26,9 @@ def plot_precision_recall(scores: Scores, path: Path) -> None:
 
 
 def plot_confusion(scores: Scores, path: Path) -> None:
-    used = np.flatnonzero(scores.confusion.sum(0) + scores.confusion.sum(1) + (np.arange(len(scores.confusion)) == len(scores.names)))
+    used = np.flatnonzero(
+        scores.confusion.sum(0) + scores.confusion.sum(1) + (np.arange(len(scores.confusion)) == len(scores.names))
+    )
     counts, names = scores.confusion[np.ix_(used, used)], [literal((*scores.names, "background")[n]) for n in used]
     figure = Figure((max(5, 2.2 + 0.32 * len(used)),) * 2, layout="constrained")
     axes = figure.subplots()
@@ -34,7 +36,15 @@ def plot_confusion(scores: Scores, path: Path) -> None:
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     for (row, column), count in np.ndenumerate(counts):
         if count:
-            axes.text(column, row, str(count), ha="center", va="center", size=7, color="white" if shares[row, column] > 0.5 else "black")
+            axes.text(
+                column,
+                row,
+                str(count),
+                ha="center",
+                va="center",
+                size=7,
+                color="white" if shares[row, column] > 0.5 else "black",
+            )
     axes.set_xticks(range(len(used)), names, rotation=60, ha="right", size=8)
     axes.set_yticks(range(len(used)), names, size=8)
     axes.set(xlabel="detected, at confidence 0.5", ylabel="true")
@@ -43,7 +53,9 @@ def plot_confusion(scores: Scores, path: Path) -> None:
 
 def plot_training(history: Sequence[dict[str, float]], path: Path) -> None:
     figure = Figure((9, 3.4), layout="constrained")
-    for axes, key, title in zip(figure.subplots(1, 2), ("loss", "val_map"), ("training loss", "val mAP@0.4"), strict=True):
+    for axes, key, title in zip(
+        figure.subplots(1, 2), ("loss", "val_map"), ("training loss", "val mAP@0.4"), strict=True
+    ):
         axes.plot([row["seconds"] / 60 for row in history], [row[key] for row in history], marker=".")
         axes.set(xlabel="minutes", title=title)
     save_figure(figure, path)

@@ -25,13 +25,16 @@ _IN_MEMORY = 4 << 30  # bytes; a larger split is mapped from a temporary file
 
 def column_targets(truth: dict[str, Any], columns: int) -> Array:
     """For each column: the four edges and the rise of the candle there, and candles per column. (columns, 6)."""
-    x, *heights = np.array([[c[key] for key in ("x", "open_y", "high_y", "low_y", "close_y")] for c in truth["candles"]]).T
+    x, *heights = np.array(
+        [[c[key] for key in ("x", "open_y", "high_y", "low_y", "close_y")] for c in truth["candles"]]
+    ).T
     y = np.array(heights) / truth["height"]
     x = x * columns / truth["width"]
-    pitch = np.mean((steps := np.diff(x))[steps < 1.5 * np.median(steps)])
+    steps = x[1:] - x[:-1]
+    pitch = steps[steps < 1.5 * truth["pitch_px"] * columns / truth["width"]].mean()
     away = np.abs(np.arange(columns)[:, None] + 0.5 - x)
     nearest = away.argmin(1)
-    return np.c_[np.sort(y, axis=0).T[nearest], (y[0] - y[3])[nearest], (away.min(1) < 0.75 * pitch) / pitch]
+    return np.array([*np.sort(y, axis=0)[:, nearest], (y[0] - y[3])[nearest], (away.min(1) < 0.75 * pitch) / pitch]).T
 
 
 class Pictures(torch.utils.data.Dataset[Any]):
@@ -39,7 +42,9 @@ class Pictures(torch.utils.data.Dataset[Any]):
         shape = (len(paths), size[1], size[0], 3)
         self.size = size
         self.pixels: Array = (
-            np.empty(shape, np.uint8) if np.prod(shape) < _IN_MEMORY else np.memmap(tempfile.TemporaryFile(dir=scratch), np.uint8, shape=shape)  # noqa: SIM115
+            np.empty(shape, np.uint8)
+            if np.prod(shape) < _IN_MEMORY
+            else np.memmap(tempfile.TemporaryFile(dir=scratch), np.uint8, shape=shape)  # noqa: SIM115
         )
         self.truths: list[Boxes] = []
         self.columns = np.full((len(paths), size[0] // 2, 6), np.nan, np.float32)

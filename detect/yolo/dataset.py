@@ -69,7 +69,11 @@ class Dataset:
         entries = self.entries.get(split) or (self.entries.get("valid") if split == "val" else None) or []
         found: list[Path] = []
         for place in filter(None, map(self._locate, map(str, entries if isinstance(entries, list) else [entries]))):
-            listed = walk(place) if place.is_dir() else (place.parent / line.strip() for line in read_text(place).splitlines())
+            listed = (
+                walk(place)
+                if place.is_dir()
+                else (place.parent / line.strip() for line in read_text(place).splitlines())
+            )
             found += [image for image in listed if image.suffix.lower() in SUFFIXES]
         return found
 
@@ -91,16 +95,24 @@ class Dataset:
         except FileNotFoundError:
             pass
         except (ValueError, InputError) as error:
-            raise InputError(f"{path}, box {len(rows) + 1}: expected a class under {len(self.names)}, then x, y, width and height from 0 to 1") from error
+            raise InputError(
+                f"{path}, box {len(rows) + 1}: expected a class under {len(self.names)}, then x, y, width and height from 0 to 1"
+            ) from error
         table = np.array(rows).reshape(-1, 5)
-        return Boxes(self.names, table[:, 0].astype(int), yolo_to_xyxy(table[:, 1:], width, height), np.ones(len(table)))
+        return Boxes(
+            self.names, table[:, 0].astype(int), yolo_to_xyxy(table[:, 1:], width, height), np.ones(len(table))
+        )
 
     def _box(self, values: list[float]) -> list[float]:
         label, *place = values
         if len(place) > 5 and len(place) % 2 == 0:  # a polygon
             low, high = np.reshape(place, (-1, 2)).min(0), np.reshape(place, (-1, 2)).max(0)
             place = [*(low + high) / 2, *high - low]
-        if label not in range(len(self.names)) or len(place) not in (4, 5) or not all(-0.01 <= v <= 1.01 for v in place):
+        if (
+            label not in range(len(self.names))
+            or len(place) not in (4, 5)
+            or not all(-0.01 <= v <= 1.01 for v in place)
+        ):
             raise ValueError
         return [label, *place[:4]]
 

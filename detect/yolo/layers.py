@@ -89,21 +89,36 @@ class ColumnHead(nn.Module):
         self.context = nn.Sequential(*(_Gated(width, dilation) for dilation in (1, 2, 2)))
         self.traits = _pointwise(width, 4)
         self.look_back, self.here = _pointwise(11 * reach, hidden), _pointwise(width, hidden)
-        self.think = nn.ModuleList(nn.Sequential(nn.SiLU(), _pointwise(hidden, hidden), nn.SiLU(), _pointwise(hidden, hidden)) for _ in range(2))
+        self.think = nn.ModuleList(
+            nn.Sequential(nn.SiLU(), _pointwise(hidden, hidden), nn.SiLU(), _pointwise(hidden, hidden))
+            for _ in range(2)
+        )
         self.classes, self.place = _pointwise(hidden, classes), _pointwise(hidden, 4)
         self.classes.bias = nn.Parameter(torch.full((classes,), _RARE / 2))
 
     def _columns(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Edge logits, (n, columns, 4, height); the edges, (n, 4, columns); and each column's features."""
         n, _, rows, columns = x.shape
-        logits = self.edges(x).reshape(n, 4, 2, rows, columns).permute(0, 4, 1, 3, 2).reshape(n, columns, 4, 2 * rows) * 2
+        logits = (
+            self.edges(x).reshape(n, 4, 2, rows, columns).permute(0, 4, 1, 3, 2).reshape(n, columns, 4, 2 * rows) * 2
+        )
         chance = logits.softmax(3)
         edges = (chance @ _centres(2 * rows, x)).transpose(1, 2)
         body = (chance[:, :, 1] + chance[:, :, 2]).detach().reshape(n, columns, 1, rows, 2).sum(4) / 2
         paint = (body @ x.permute(0, 3, 2, 1))[:, :, 0].transpose(1, 2)
         before = torch.cat([edges[:, :, :2], edges[:, :, :-2]], 2)
-        steps = [edges[:, 1:] - edges[:, :-1], edges[:, 1:3] - before[:, 1:2], edges[:, 1:3] - before[:, 2:3], edges[:, :1] - before[:, :1]]
-        features = [paint, x.mean(2), (torch.cat(steps, 1).detach().abs() * 20).tanh(), chance.detach().square().sum(3).transpose(1, 2)]
+        steps = [
+            edges[:, 1:] - edges[:, :-1],
+            edges[:, 1:3] - before[:, 1:2],
+            edges[:, 1:3] - before[:, 2:3],
+            edges[:, :1] - before[:, :1],
+        ]
+        features = [
+            paint,
+            x.mean(2),
+            (torch.cat(steps, 1).detach().abs() * 20).tanh(),
+            chance.detach().square().sum(3).transpose(1, 2),
+        ]
         return logits, edges, self.context(self.enter(torch.cat(features, 1)))
 
     def forward(self, x: Tensor) -> Cells:
@@ -114,10 +129,23 @@ class ColumnHead(nn.Module):
         count = density.cumsum(1) - density / 2  # (n, columns): candles to the left
         wanted = count[:, None] - torch.arange(self.reach, device=x.device)[:, None]  # (n, reach, columns)
         wanted = wanted.reshape(n, 1, -1).detach()
-        attention = (-9 * (count.detach()[..., None] - wanted).square() + 2 * (density.detach()[..., None] + 1e-3).log()).softmax(1)
+        attention = (
+            -9 * (count.detach()[..., None] - wanted).square() + 2 * (density.detach()[..., None] + 1e-3).log()
+        ).softmax(1)
         half_rise = (edges[:, 2:3] - edges[:, 1:2]) * (rising[:, None] / 2).tanh() / 2
         middle = (edges[:, 1:2] + edges[:, 2:3]) / 2
-        seen = torch.cat([edges[:, :1], middle + half_rise, middle - half_rise, edges[:, 3:], edges[:, 1:] - edges[:, :-1], 2 * half_rise, traits[:, 2:]], 1)
+        seen = torch.cat(
+            [
+                edges[:, :1],
+                middle + half_rise,
+                middle - half_rise,
+                edges[:, 3:],
+                edges[:, 1:] - edges[:, :-1],
+                2 * half_rise,
+                traits[:, 2:],
+            ],
+            1,
+        )
         seen = (seen @ attention).reshape(n, 10, self.reach, columns)
 
         unit = ((seen[:, 3:4, 2:9] - seen[:, :1, 2:9]).abs().mean(2, keepdim=True) + 0.01).detach()

@@ -36,7 +36,9 @@ def _candle_loss(cells: Cells, columns: Tensor) -> Tensor:
     at = (edges.nan_to_num() * height - 0.5).clamp(0, height - 1.001)
     pair = cells.edge_logits.log_softmax(3).gather(3, torch.stack([at.long(), at.long() + 1], 3))
     placing = -torch.lerp(pair[..., 0], pair[..., 1], at.frac()).mean(2) * (density > 0)
-    turning = _logistic(cells.rising, (rise > 0).float(), reduction="none") * (rise.nan_to_num().abs() * height).clamp(max=1)
+    turning = _logistic(cells.rising, (rise > 0).float(), reduction="none") * (rise.nan_to_num().abs() * height).clamp(
+        max=1
+    )
     counting = (cells.density - density.nan_to_num()).abs() * known
     return (0.25 * placing + 0.15 * turning + counting).sum()
 

@@ -24,10 +24,17 @@ def _charts(dataset: Dataset) -> dict[str, Any] | None:
         return None
     settings = dataset.manifest["settings"]
     style = next((style for style in settings["styles"] if style != RANDOM), "yahoo")
-    return {"style": style, "candles": sum(settings["candles"]) // 2, "reach": settings["reach"], "context": settings["context"]}
+    return {
+        "style": style,
+        "candles": sum(settings["candles"]) // 2,
+        "reach": settings["reach"],
+        "context": settings["context"],
+    }
 
 
-def train_detector(dataset: Dataset, folder: Path, training: Training = Training(), started: float | None = None) -> list[dict[str, float]]:
+def train_detector(
+    dataset: Dataset, folder: Path, training: Training = Training(), started: float | None = None
+) -> list[dict[str, float]]:
     """Write folder/model.onnx and its training curves. A time budget counts from `started`."""
     started = started or time.time()
     if not dataset.images("train"):
@@ -42,12 +49,27 @@ def train_detector(dataset: Dataset, folder: Path, training: Training = Training
     charts = _charts(dataset)
     drawn = dataset.manifest["settings"]["size"] if dataset.manifest else (_SCREENSHOT_SIZE,) * 2
     width, height = (training.size or max(64, -(-side // 32) * 32) for side in drawn)
-    network, history = fit(dataset, folder, training, (width, height), max(10, charts["reach"] if charts else 0), started)
+    network, history = fit(
+        dataset, folder, training, (width, height), max(10, charts["reach"] if charts else 0), started
+    )
     plot_training(history, folder / "training_curves.png")
     graph = to_onnx(Exported(network), (torch.zeros(2, 3, height, width),), {"images": [0]})
     settings = asdict(training) | {"weights": training.weights and Path(training.weights).name}
-    info = {"kind": KIND, "names": dataset.names, "arch": training.arch, "charts": charts, "training": settings, "images_seen": history[-1]["images"]}
+    info = {
+        "kind": KIND,
+        "names": dataset.names,
+        "arch": training.arch,
+        "charts": charts,
+        "training": settings,
+        "images_seen": history[-1]["images"],
+    }
     # These keys are Ultralytics' own, so that its tools open the file too.
-    theirs = {"task": "detect", "names": str(dict(enumerate(dataset.names))), "imgsz": str([height, width]), "stride": "32", "batch": "1"}
+    theirs = {
+        "task": "detect",
+        "names": str(dict(enumerate(dataset.names))),
+        "imgsz": str([height, width]),
+        "stride": "32",
+        "batch": "1",
+    }
     save_onnx(graph, folder / MODEL, info, theirs)
     return history

@@ -66,7 +66,9 @@ def build_network(arch: str, classes: int, reach: int = 10) -> Any:
     stock = {path.stem for path in (Path(ultralytics.__file__).parent / "cfg" / "models").rglob("yolo*.yaml")}
     name = arch.removesuffix(".yaml")
     if not name.isalnum() or not {name, name[:-1]} & stock:
-        raise UsageError(f"no architecture is called {arch!r}; choose {', '.join(OWN_ARCHITECTURES)} or an Ultralytics name such as yolo26n")
+        raise UsageError(
+            f"no architecture is called {arch!r}; choose {', '.join(OWN_ARCHITECTURES)} or an Ultralytics name such as yolo26n"
+        )
     definition = tasks.yaml_model_load(f"{name}.yaml") | {"end2end": False}
     return tasks.DetectionModel(definition, nc=classes, verbose=False)
 
@@ -76,7 +78,10 @@ def _start_from(network: Any, names: tuple[str, ...], weights: str, arch: str) -
     file = OnnxFile.open(model_path(weights))
     if file.info.get("arch") != arch:
         raise InputError(f"{weights} is not a YOLO-LITE of the architecture {arch}")
-    stored = {t.name.removeprefix("network."): torch.tensor(onnx.numpy_helper.to_array(t)) for t in onnx.load_from_string(file.path.read_bytes()).graph.initializer}
+    stored = {
+        t.name.removeprefix("network."): torch.tensor(onnx.numpy_helper.to_array(t))
+        for t in onnx.load_from_string(file.path.read_bytes()).graph.initializer
+    }
     theirs = [class_key(name) for name in file.info["names"]]
     for key, value in network.state_dict().items():
         if ".classes." in key:
@@ -97,7 +102,7 @@ class _Trainer(BaseTrainer):
         self.deadline: float | None = job["deadline"]
         self.done = self.resumed_at = 0.0
         self.history: list[dict[str, float]] = []
-        self.seen, self.recent_loss = 0, []
+        self.seen, self.recent_loss = 0, list[float]()
         self.bar = progress_bar()
         return {"train": "train", "val": "val", "nc": len(self.dataset.names), "names": self.dataset.names}
 
@@ -121,15 +126,23 @@ class _Trainer(BaseTrainer):
         pictures = Pictures(self.dataset, paths, self.size, self.save_dir)
         sampler: Any = None
         if mode == "train":
-            sampler = torch.utils.data.RandomSampler(pictures) if LOCAL_RANK < 0 else torch.utils.data.DistributedSampler(pictures)
+            sampler = (
+                torch.utils.data.RandomSampler(pictures)
+                if LOCAL_RANK < 0
+                else torch.utils.data.DistributedSampler(pictures)
+            )
         return torch.utils.data.DataLoader(pictures, batch_size, sampler=sampler, collate_fn=dict)
 
     def preprocess_batch(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         batch = {key: value.to(self.device, non_blocking=self.device.type == "cuda") for key, value in batch.items()}
         return batch | {"img": batch["img"] / 255}
 
-    def build_optimizer(self, model: Any, **settings: Any) -> Any:  # type: ignore[override]
-        return Muon(model, self.args.lr0, 0.02) if self.training.preset == "fast" else super().build_optimizer(model, **settings)
+    def build_optimizer(self, model: Any, **settings: Any) -> Any:
+        return (
+            Muon(model, self.args.lr0, 0.02)
+            if self.training.preset == "fast"
+            else super().build_optimizer(model, **settings)
+        )
 
     def get_validator(self) -> Any:
         return type("Unused", (), {"metrics": DetMetrics()})
@@ -181,16 +194,25 @@ class _Trainer(BaseTrainer):
         answers = (network(self.preprocess_batch(batch)["img"]).cpu().numpy() for batch in self.test_loader)
         found = [decode(answer, self.dataset.names) for batch in answers for answer in batch]
         scores = Scores.of(found, pictures.truths) if found else None
-        return scores and (scores.mean_ap() or scores.mean_ap(min_boxes=1))
+        return (scores.mean_ap() or scores.mean_ap(min_boxes=1)) if scores else None
 
     def _record(self, validating: bool) -> None:
         if validating:
             earlier = next((row["seconds"] for row in reversed(self.history) if row["done"] <= self.resumed_at), 0)
             row = {"done": self.done, "seconds": earlier + time.time() - self.train_time_start, "images": self.seen}
-            self.history.append(row | {"loss": sum(self.recent_loss) / len(self.recent_loss), "val_map": self._val_map() or 0.0})
+            self.history.append(
+                row | {"loss": sum(self.recent_loss) / len(self.recent_loss), "val_map": self._val_map() or 0.0}
+            )
             self.recent_loss = []
-            self.bar.update(self.bar.task_ids[0], description=f"Training the detector (val mAP {self.history[-1]['val_map']:.3f})")
-        state = {"network": unwrap_model(self.ema.ema).state_dict(), "done": self.done, "history": self.history, "seen": self.seen}
+            self.bar.update(
+                self.bar.task_ids[0], description=f"Training the detector (val mAP {self.history[-1]['val_map']:.3f})"
+            )
+        state = {
+            "network": unwrap_model(self.ema.ema).state_dict(),
+            "done": self.done,
+            "history": self.history,
+            "seen": self.seen,
+        }
         with writing(self.save_dir / CHECKPOINT) as aside:
             torch.save(state, aside)
         self.saved_at = time.time()
@@ -202,7 +224,9 @@ class _Trainer(BaseTrainer):
         self.bar.stop()
 
 
-def fit(dataset: Dataset, folder: Path, training: Training, size: tuple[int, int], reach: int, started: float) -> tuple[Any, list[dict[str, float]]]:
+def fit(
+    dataset: Dataset, folder: Path, training: Training, size: tuple[int, int], reach: int, started: float
+) -> tuple[Any, list[dict[str, float]]]:
     """Train until the budget is spent, carrying on from any checkpoint in `folder`. Returns the network and its history."""
     network = build_network(training.arch, len(dataset.names), reach)
 
@@ -215,7 +239,13 @@ def fit(dataset: Dataset, folder: Path, training: Training, size: tuple[int, int
     left = 1 - (saved()["done"] if (folder / CHECKPOINT).exists() else 0)
     if left > 0:
         deadline = None if training.epochs else started + 60 * (training.minutes or DEFAULT_MINUTES) * left
-        job = {"training": asdict(training), "dataset": str(dataset.index), "size": size, "reach": reach, "deadline": deadline}
+        job = {
+            "training": asdict(training),
+            "dataset": str(dataset.index),
+            "size": size,
+            "reach": reach,
+            "deadline": deadline,
+        }
         write_text(folder / _JOB, json.dumps(job))
         batch = training.batch or (64 if max(size) <= 128 else 8)
         overrides = PRESETS[training.preset] | {

@@ -48,10 +48,17 @@ def write_coco(folder: Path, names: tuple[str, ...], size: tuple[int, int]) -> N
         for image_id, path in enumerate(sorted((folder / "labels" / split).glob("*.txt")), 1):
             images.append({"id": image_id, "file_name": f"{path.stem}.png", "width": size[0], "height": size[1]})
             rows = np.array(path.read_text().split(), float).reshape(-1, 5)
-            for label, (left, top, right, bottom) in zip(rows[:, 0], yolo_to_xyxy(rows[:, 1:], *size).tolist(), strict=True):
+            for label, (left, top, right, bottom) in zip(
+                rows[:, 0], yolo_to_xyxy(rows[:, 1:], *size).tolist(), strict=True
+            ):
                 box = [round(value, 2) for value in (left, top, right - left, bottom - top)]
                 ids = {"id": len(annotations) + 1, "image_id": image_id, "category_id": int(label) + 1}
                 annotations.append(ids | {"bbox": box, "area": round(box[2] * box[3], 2), "iscrowd": 0})
         categories = [{"id": n, "name": name} for n, name in enumerate(names, 1)]
-        coco = {"info": {"description": "Drawn by Candlesight"}, "images": images, "annotations": annotations, "categories": categories}
+        coco = {
+            "info": {"description": "Drawn by Candlesight"},
+            "images": images,
+            "annotations": annotations,
+            "categories": categories,
+        }
         write_text(folder / "annotations" / f"{split}.json", json.dumps(coco))

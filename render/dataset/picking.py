@@ -60,7 +60,9 @@ class Simulation:
     weights: Array  # how often each class is planted
 
     @classmethod
-    def prepare(cls, model: PatternModel, source: BarSource, real: Sequence[Candles], count: int, seed: int) -> Simulation:
+    def prepare(
+        cls, model: PatternModel, source: BarSource, real: Sequence[Candles], count: int, seed: int
+    ) -> Simulation:
         rng = np.random.default_rng(seed)
         simulated = Candles.from_windows(source.windows(int(np.clip(count // 500, 30, 300)), 1000, rng))
         recent = [candles[-(30_000 + count) // len(real) :] for candles in real]
@@ -89,11 +91,17 @@ class Simulation:
             windows = self.source.windows(len(pending), candles[1], rng)
             plant = np.where(wish == _NEAR_MISS, rng.choice(np.flatnonzero(self.weights), len(wish)), wish)
             if len(rows := np.flatnonzero(plant >= 0)):
-                chosen = np.array([self.examples[label][rng.integers(len(self.examples[label]))] for label in plant[rows]])
+                chosen = np.array(
+                    [self.examples[label][rng.integers(len(self.examples[label]))] for label in plant[rows]]
+                )
                 amount = np.where(wish[rows] == _NEAR_MISS, 0.22, 0.07 / (1 + attempt))[:, None, None]
-                windows[rows] = planted(windows[rows], jittered(chosen, amount, rng), _places(bars[rows], self.model.reach, rng))
+                windows[rows] = planted(
+                    windows[rows], jittered(chosen, amount, rng), _places(bars[rows], self.model.reach, rng)
+                )
             stretches = [window[:, :n] for window, n in zip(windows, bars, strict=True)]
-            for n, wanted, ohlc, spans, sure in zip(pending.tolist(), wish.tolist(), stretches, *_label(self.model, stretches), strict=True):
+            for n, wanted, ohlc, spans, sure in zip(
+                pending.tolist(), wish.tolist(), stretches, *_label(self.model, stretches), strict=True
+            ):
                 if sure and (wanted in spans.label.tolist() if wanted >= 0 else wanted != _NOTHING or not len(spans)):
                     shots[n] = Shot(ohlc, spans)
         raise InputError("the labeller is unsure of nearly every chart; mark more examples, or show fewer candles")
@@ -101,12 +109,16 @@ class Simulation:
 
 def _by_marks(shot: Shot, marks: Spans, searched: Array, context: int) -> Shot:
     """The user's marks take the place of the labeller's word, wherever the user looked."""
-    own = marks[(marks.first - context >= shot.origin) & (marks.last < shot.origin + shot.ohlc.shape[1])].shifted(-shot.origin)
+    own = marks[(marks.first - context >= shot.origin) & (marks.last < shot.origin + shot.ohlc.shape[1])].shifted(
+        -shot.origin
+    )
     guessed = shot.spans[~searched[shot.origin + shot.spans.last, shot.spans.label]]
     return Shot(shot.ohlc, Spans.join([own, guessed]), shot.origin)
 
 
-def marked_shots(model: PatternModel, marked: Sequence[Marked], count: int, candles: tuple[int, int], rng: np.random.Generator) -> list[Shot]:
+def marked_shots(
+    model: PatternModel, marked: Sequence[Marked], count: int, candles: tuple[int, int], rng: np.random.Generator
+) -> list[Shot]:
     """As `real_shots`, from the stretches that the user went through."""
     joined = Candles.join([part.candles for part in marked])
     starts = np.cumsum([0, *(len(part.candles) for part in marked)])
@@ -120,7 +132,9 @@ def marked_shots(model: PatternModel, marked: Sequence[Marked], count: int, cand
     return [_by_marks(shot, marks, searched, model.context) for shot in shots]
 
 
-def real_shots(model: PatternModel, series: Sequence[Candles], count: int, candles: tuple[int, int], rng: np.random.Generator) -> list[Shot]:
+def real_shots(
+    model: PatternModel, series: Sequence[Candles], count: int, candles: tuple[int, int], rng: np.random.Generator
+) -> list[Shot]:
     """Up to `count` different windows: one for each pattern, taking the classes in turn, and some taken blindly."""
     if not series or not count:
         return []
@@ -129,7 +143,9 @@ def real_shots(model: PatternModel, series: Sequence[Candles], count: int, candl
     return [shot for shot, sure in _windows(model, joined, spans, count, candles, rng) if sure][:count]
 
 
-def _windows(model: PatternModel, joined: Candles, spans: Spans, count: int, candles: tuple[int, int], rng: np.random.Generator) -> list[tuple[Shot, bool]]:
+def _windows(
+    model: PatternModel, joined: Candles, spans: Spans, count: int, candles: tuple[int, int], rng: np.random.Generator
+) -> list[tuple[Shot, bool]]:
     history = joined.history()
     by_class = [rng.permutation(spans.last[spans.label == label]) for label in range(len(model.names))]
     blind = rng.permutation(np.arange(candles[1] - 1, len(joined), candles[1]))

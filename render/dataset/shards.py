@@ -39,7 +39,10 @@ class Shard:
         if isinstance(shots, Simulation):
             shots = shots.shots(self.count, rendering.candle_range(shots.model.reach), rng)
         for shot in shots:
-            yield shot, draw_picture(shot.ohlc, shot.spans, rendering.size, dice.choice(self.looks), rendering.clutter, dice)
+            yield (
+                shot,
+                draw_picture(shot.ohlc, shot.spans, rendering.size, dice.choice(self.looks), rendering.clutter, dice),
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +62,9 @@ def candle_truth(picture: Picture, ohlc: Array) -> str:
         | {"box": [round(pixels["x"] - pixels["half_width"], 2), pixels["high_y"], round(pixels["x"] + pixels["half_width"], 2), pixels["low_y"]]}
         for pixels, prices in zip(picture.candles.records(), ohlc.T.tolist(), strict=True)
     ]  # fmt: skip
-    return json.dumps({"width": width, "height": height, "pitch_px": round(picture.candles.pitch, 2), "candles": candles})
+    return json.dumps(
+        {"width": width, "height": height, "pitch_px": round(picture.candles.pitch, 2), "candles": candles}
+    )
 
 
 def _write(path: str, data: bytes) -> None:

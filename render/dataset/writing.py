@@ -71,7 +71,9 @@ def _split_note(names: tuple[str, ...], images: int, tallies: list[Tally], real:
         return dict(zip(names, np.bincount(np.asarray(labels, int), minlength=len(names)).tolist(), strict=True))
 
     boxes = by_name(np.concatenate([[], *(tally.labels for tally in tallies)]))
-    distinct = {(label, s.origin + last) for s in real or () for label, last in zip(s.spans.label, s.spans.last, strict=True)}
+    distinct = {
+        (label, s.origin + last) for s in real or () for label, last in zip(s.spans.label, s.spans.last, strict=True)
+    }
     return {
         "bars": "simulated" if real is None else "real",
         "images": images,
@@ -83,9 +85,17 @@ def _split_note(names: tuple[str, ...], images: int, tallies: list[Tally], real:
 
 
 def write_dataset(
-    splits: Splits, labeller: PatternModel, folder: Path, rendering: Rendering = Rendering(), *,
-    source: BarSource | None = None, marks: Mapping[str, Sequence[Marked]] | None = None, jobs: int = -1, ray: str | None = None, overwrite: bool = False,
-) -> dict[str, Any]:  # fmt: skip
+    splits: Splits,
+    labeller: PatternModel,
+    folder: Path,
+    rendering: Rendering = Rendering(),
+    *,
+    source: BarSource | None = None,
+    marks: Mapping[str, Sequence[Marked]] | None = None,
+    jobs: int = -1,
+    ray: str | None = None,
+    overwrite: bool = False,
+) -> dict[str, Any]:
     """Draw train from simulated bars, and val and test from real ones. Returns the manifest."""
     looks, candles = rendering.looks(), rendering.candle_range(labeller.reach)
     if candles[1] > rendering.size[0] // 2:
@@ -96,7 +106,11 @@ def write_dataset(
     for split, series, share in (("val", splits.val, rendering.val_share), ("test", splits.test, rendering.test_share)):
         quota = int(np.ceil(share * rendering.count - 0.5))
         marked = (marks or {}).get(split)
-        real[split] = marked_shots(labeller, marked, quota, candles, rng) if marked else real_shots(labeller, series, quota, candles, rng)
+        real[split] = (
+            marked_shots(labeller, marked, quota, candles, rng)
+            if marked
+            else real_shots(labeller, series, quota, candles, rng)
+        )
     counts = {split: len(shots) for split, shots in real.items()}
     counts = {"train": rendering.count - sum(counts.values()) if splits.train else 0, **counts}
     if not any(counts.values()):
@@ -104,10 +118,18 @@ def write_dataset(
     step = max(50, _SHARD_PIXELS // (rendering.size[0] * rendering.size[1]))
     shards = []
     if counts["train"]:
-        simulation = Simulation.prepare(labeller, source or BarSource.fit(splits.train), splits.train, rendering.count, rendering.seed)
-        shards += [Shard("train", at, min(step, counts["train"] - at), simulation, rendering, looks) for at in range(0, counts["train"], step)]
+        simulation = Simulation.prepare(
+            labeller, source or BarSource.fit(splits.train), splits.train, rendering.count, rendering.seed
+        )
+        shards += [
+            Shard("train", at, min(step, counts["train"] - at), simulation, rendering, looks)
+            for at in range(0, counts["train"], step)
+        ]
     for split, shots in real.items():
-        shards += [Shard(split, at, len(part := shots[at : at + step]), part, rendering, looks) for at in range(0, len(shots), step)]
+        shards += [
+            Shard(split, at, len(some := shots[at : at + step]), some, rendering, looks)
+            for at in range(0, len(shots), step)
+        ]
         if not shots and getattr(rendering, f"{split}_share") * rendering.count >= 1:
             log.warning("%s is empty: too few real bars were left for it", split)
     for split in SPLITS:
@@ -120,7 +142,8 @@ def write_dataset(
         "format": "candlesight-dataset",
         "version": FORMAT_VERSION,
         "seed": rendering.seed,
-        "settings": asdict(rendering) | {"candles": candles, "labeller": labeller.title, "reach": labeller.reach, "context": labeller.context},
+        "settings": asdict(rendering)
+        | {"candles": candles, "labeller": labeller.title, "reach": labeller.reach, "context": labeller.context},
         "names": names,
         "sources": {split: [_source_note(c) for c in getattr(splits, split)] for split in SPLITS},
         "splits": {s: _split_note(names, counts[s], [t for t in tallies if t.split == s], real.get(s)) for s in SPLITS},
@@ -134,6 +157,11 @@ def write_dataset(
     write_text(folder / "manifest.json", json.dumps(manifest, indent=1, ensure_ascii=False) + "\n")
     # With no "path" key, Ultralytics looks beside this file, wherever the folder is moved.
     filled = [split for split in SPLITS if counts[split]]
-    index = {"train": f"images/{filled[0]}", "val": f"images/{filled[0]}"} | {split: f"images/{split}" for split in filled}
-    write_text(folder / "data.yaml", yaml.safe_dump(index | {"names": dict(enumerate(names))}, allow_unicode=True, sort_keys=False))
+    index = {"train": f"images/{filled[0]}", "val": f"images/{filled[0]}"} | {
+        split: f"images/{split}" for split in filled
+    }
+    write_text(
+        folder / "data.yaml",
+        yaml.safe_dump(index | {"names": dict(enumerate(names))}, allow_unicode=True, sort_keys=False),
+    )
     return manifest

@@ -50,9 +50,7 @@ class Canvas:
         self.rect(left, top, min(left + stroke, right), bottom, colour)
         self.rect(max(right - stroke, left), top, right, bottom, colour)
 
-    def rule(
-        self, area: Rect, colour: Colour, dash: tuple[float, float] | None = None
-    ) -> None:
+    def rule(self, area: Rect, colour: Colour, dash: tuple[float, float] | None = None) -> None:
         """A thin rectangle, solid or dashed (on, off) along its longer side."""
         if dash is None:
             self.rect(*area, colour)

@@ -40,16 +40,18 @@ def snapped(candles: PixelCandles, style: Style) -> PixelCandles:
     return PixelCandles(np.round(candles.x - centre) + centre, half_width, candles.y)
 
 
-def paint_candles(
-    canvas: Canvas, candles: PixelCandles, style: Style, paints: Sequence[Paint] | None = None
-) -> None:
+def paint_candles(canvas: Canvas, candles: PixelCandles, style: Style, paints: Sequence[Paint] | None = None) -> None:
     paints = paints or [style.up if rising else style.down for rising in candles.rising.tolist()]
     rect, stroke, half_wick = canvas.rect, style.stroke, style.wick_width / 2
-    for x, half, (opened, high, low, closed), paint in zip(candles.x.tolist(), candles.half_width.tolist(), candles.y.T.tolist(), paints, strict=True):
+    for x, half, (opened, high, low, closed), paint in zip(
+        candles.x.tolist(), candles.half_width.tolist(), candles.y.T.tolist(), paints, strict=True
+    ):
         reach = max(style.body_reach, (1 - abs(opened - closed)) / 2)  # a doji is still a pixel tall
         top, bottom = (opened - reach, closed + reach) if opened < closed else (closed - reach, opened + reach)
         high, low = high - style.wick_reach, low + style.wick_reach
-        for start, end in [(high, low)] if paint.opacity == 1 or style.wick_through_body else [(high, top), (bottom, low)]:
+        for start, end in (
+            [(high, low)] if paint.opacity == 1 or style.wick_through_body else [(high, top), (bottom, low)]
+        ):
             if end > start:
                 rect(x - half_wick, start, x + half_wick, end, paint.wick)
         for y in (high, low) if style.whisker else ():

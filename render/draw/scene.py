@@ -71,7 +71,9 @@ def _surroundings(scene: Scene, dice: Dice, font_size: float) -> tuple[Rect, lis
             right = edge
     for kind, share in (("time_axis", 0.3), ("oscillator", 0.2), ("volume", 0.3)):
         if dice.chance(share):
-            height = min(2 * font_size, 0.2 * bottom) if kind == "time_axis" else (bottom - top) * dice.uniform(0.15, 0.3)
+            height = (
+                min(2 * font_size, 0.2 * bottom) if kind == "time_axis" else (bottom - top) * dice.uniform(0.15, 0.3)
+            )
             parts.append((kind, Rect(left, bottom - height, right, bottom)))
             bottom -= height
     return Rect(left, top, right, bottom), parts
@@ -111,7 +113,7 @@ def _paint_surroundings(stage: Stage, parts: list[tuple[str, Rect]]) -> None:
             stage.canvas.rect(*area, stage.style.background)
             if stage.dice.chance(0.7):
                 stage.canvas.rect(area.left, area.top, area.right, area.top + 1, stage.style.grid)
-        painters[kind](stage, area)  # type: ignore[operator]
+        painters[kind](stage, area)
 
 
 def _dialog(stage: Stage) -> Rect:

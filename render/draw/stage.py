@@ -12,10 +12,46 @@ from render.draw.styles import Style
 from render.geometry import PixelCandles, Rect
 from toolkit.candles import Array
 
-_WORDS = (
-    "EURUSD BTC/USDT SPY AAPL XAU 1m 15m 1H 4H 1D Vol MA(20) EMA RSI MACD BOLL Buy Sell Long Short "
-    "Limit TP SL High Low Indicators Positions Orders Jan Jul Fill III T+1 Ill 111 | + ILLIQUID"
-).split()
+_WORDS = [
+    "EURUSD",
+    "BTC/USDT",
+    "SPY",
+    "AAPL",
+    "XAU",
+    "1m",
+    "15m",
+    "1H",
+    "4H",
+    "1D",
+    "Vol",
+    "MA(20)",
+    "EMA",
+    "RSI",
+    "MACD",
+    "BOLL",
+    "Buy",
+    "Sell",
+    "Long",
+    "Short",
+    "Limit",
+    "TP",
+    "SL",
+    "High",
+    "Low",
+    "Indicators",
+    "Positions",
+    "Orders",
+    "Jan",
+    "Jul",
+    "Fill",
+    "III",
+    "T+1",
+    "Ill",
+    "111",
+    "|",
+    "+",
+    "ILLIQUID",
+]
 
 
 @dataclass
@@ -31,7 +67,9 @@ class Stage:
 
     def add_decoys(self, x: Array, one_end: Array, other_end: Array, blank: bool = False) -> None:
         """Note what could be taken for candles. `blank` ones, mere lines, may cross an empty slot."""
-        self.decoys.append(np.array([x, np.minimum(one_end, other_end), np.maximum(one_end, other_end), np.full(len(x), blank)]).T)
+        self.decoys.append(
+            np.array([x, np.minimum(one_end, other_end), np.maximum(one_end, other_end), np.full(len(x), blank)]).T
+        )
 
     def colour(self) -> Colour:
         """For an overlay. The candles' own colours are the hardest to tell from them."""
@@ -58,7 +96,11 @@ class Stage:
     def words(self, count: int = 1) -> str:
         dice = self.dice
         return " ".join(
-            dice.choice(_WORDS) if dice.chance(0.35) else self._date() if dice.chance(0.3) else f"{dice.log_uniform(0.5, 9e4):.{dice.randrange(5)}f}"
+            dice.choice(_WORDS)
+            if dice.chance(0.35)
+            else self._date()
+            if dice.chance(0.3)
+            else f"{dice.log_uniform(0.5, 9e4):.{dice.randrange(5)}f}"
             for _ in range(count)
         )
 

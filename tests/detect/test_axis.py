@@ -33,7 +33,8 @@ def test_scales(texts, second):
         column(["140", "130"]),
         column(["7", "31", "2", "19"]),
         column(["70", "50", "30"], [400, 440, 480]),  # another pane's
-        column([str(200 - n) for n in range(14)], range(50, 300, 18)) + column(["1.5"] * 14, range(50, 300, 18), 680),  # an order book
+        column([str(200 - n) for n in range(14)], range(50, 300, 18))
+        + column(["1.5"] * 14, range(50, 300, 18), 680),  # an order book
     ],
 )
 def test_no_scale_rather_than_a_wrong_one(labels):

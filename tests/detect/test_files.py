@@ -123,8 +123,12 @@ def test_a_roboflow_export_opens(tmp_path):
     for part in ("images", "labels"):
         (tmp_path / "valid" / part).mkdir(parents=True)
     CHART.save(tmp_path / "valid" / "images" / "a.rf.1.jpg")
-    (tmp_path / "valid" / "labels" / "a.rf.1.txt").write_text("\ufeff1 0.1 0.2 0.3 0.2 0.3 0.6\r\n\r\n", encoding="utf-8")
-    (tmp_path / "data.yaml").write_text("train: ../train/images\nval: ../valid/images\nnames: [x, Hammer]\ndownload: raise SystemExit\n")
+    (tmp_path / "valid" / "labels" / "a.rf.1.txt").write_text(
+        "\ufeff1 0.1 0.2 0.3 0.2 0.3 0.6\r\n\r\n", encoding="utf-8"
+    )
+    (tmp_path / "data.yaml").write_text(
+        "train: ../train/images\nval: ../valid/images\nnames: [x, Hammer]\ndownload: raise SystemExit\n"
+    )
     dataset = Dataset.open(tmp_path)
     (image,) = dataset.images(dataset.scored_split())
     truth = dataset.truth(image, 100, 100)

@@ -45,7 +45,11 @@ def test_candles_of_other_softwares_charts(detector):
         truth = json.loads((CAPTURES / "candles" / f"{image.stem}.json").read_text())["candles"]
         found = detector(image).candle_records()
         assert len(found) == len(truth), image.name
-        errors += [abs(a[key] - b[key]) for a, b in zip(found, truth, strict=True) for key in ("open_y", "high_y", "low_y", "close_y")]
+        errors += [
+            abs(a[key] - b[key])
+            for a, b in zip(found, truth, strict=True)
+            for key in ("open_y", "high_y", "low_y", "close_y")
+        ]
     assert np.mean(np.array(errors) <= 1.5) > 0.98
 
 
@@ -61,7 +65,9 @@ def test_red_up_needs_no_option_but_the_option_rules(detector):
     chart = drawn(style=replace(STYLE, up=STYLE.down, down=STYLE.up))
     tall = np.abs(chart.candles.y[0] - chart.candles.y[3]) > 2
     assert np.array_equal(detector(chart.image).candles.rising[tall], chart.candles.rising[tall])
-    assert np.array_equal(Detector(Detection(up="green"))(chart.image).candles.rising[tall], ~chart.candles.rising[tall])
+    assert np.array_equal(
+        Detector(Detection(up="green"))(chart.image).candles.rising[tall], ~chart.candles.rising[tall]
+    )
 
 
 def test_several_charts_stay_apart(detector):
@@ -84,7 +90,11 @@ def test_no_pattern_spans_hidden_candles(detector, cover, hidden):
 
 def test_empty_weekends_are_skipped(detector):
     image = drawn().image
-    weeks = [part for start in range(0, 720, 60) for part in (image[:, start : start + 60], np.full((500, 24, 3), 255, np.uint8))]
+    weeks = [
+        part
+        for start in range(0, 720, 60)
+        for part in (image[:, start : start + 60], np.full((500, 24, 3), 255, np.uint8))
+    ]
     assert spans(detector(np.hstack(weeks))) == spans(detector(image)) != set()
 
 
@@ -93,10 +103,14 @@ def test_a_price_gap_does_not_split_the_chart(detector):
     assert len(result.candles) == 60 and not result.chart.any()
 
 
-@pytest.mark.parametrize("lookalike", [lookalikes.line, lookalikes.ohlc_bars, lookalikes.renko, lookalikes.columns, lookalikes.dashboard])
+@pytest.mark.parametrize(
+    "lookalike", [lookalikes.line, lookalikes.ohlc_bars, lookalikes.renko, lookalikes.columns, lookalikes.dashboard]
+)
 def test_other_plots_are_no_charts(detector, lookalike):
     for seed in range(3):
-        result = detector(draw_clean_scene(sample()[seed * 99 :][:70].ohlc, Scene((800, 500), lookalike=lookalike), Dice(seed)).image)
+        result = detector(
+            draw_clean_scene(sample()[seed * 99 :][:70].ohlc, Scene((800, 500), lookalike=lookalike), Dice(seed)).image
+        )
         assert (result.status, result.patterns) == ("no_chart", ())
 
 
@@ -129,14 +143,22 @@ def test_crops_work_with_and_without_the_finder(detector):
     right = np.zeros(2)
     for label, last in zip(found.label[3:], found.last[3:], strict=True):
         crop = cv2.resize(drawn(bars[last - 13 : last + 1], 9, 180).image, (64, 64), interpolation=cv2.INTER_AREA)
-        right += [any(p.name == found.names[label] and p.provisional for p in each(crop).patterns) for each in (detector, direct)]
+        right += [
+            any(p.name == found.names[label] and p.provisional for p in each(crop).patterns)
+            for each in (detector, direct)
+        ]
     assert (right / (len(found) - 3) > 0.75).all()
 
 
 def test_prices_come_from_the_axis_or_not_at_all():
     reader = Detector(Detection(prices=True))
     for image in Dataset.open(CAPTURES).images("val")[:4]:
-        truth = np.array([candle["close"] for candle in json.loads((CAPTURES / "candles" / f"{image.stem}.json").read_text())["candles"]])
+        truth = np.array(
+            [
+                candle["close"]
+                for candle in json.loads((CAPTURES / "candles" / f"{image.stem}.json").read_text())["candles"]
+            ]
+        )
         assert np.median(np.abs(reader(image).prices[3] - truth)) < 0.004 * np.ptp(truth)
     bare = reader(drawn().image)
     assert bare.to_dict()["candles"][0]["close"] is None and "no prices" in bare.warnings[0]
@@ -145,5 +167,7 @@ def test_prices_come_from_the_axis_or_not_at_all():
 def test_results_convert(detector):
     result = detector(drawn().image)
     assert len(spans(result) & true_spans(BARS)) >= len(true_spans(BARS)) - 1 > 2
-    assert result.to_pandas()["name"].tolist() == result.to_supervision().data["class_name"].tolist() == result.boxes.names
+    assert (
+        result.to_pandas()["name"].tolist() == result.to_supervision().data["class_name"].tolist() == result.boxes.names
+    )
     assert result.picture().size == (720, 500) and all(min(p.why.values()) > -0.05 for p in result.patterns)

@@ -18,7 +18,14 @@ def boxes(rows, names=NAMES):
 def as_coco(images):
     coco = COCO()
     annotations = [
-        {"image_id": n, "category_id": int(label), "bbox": [*box[:2], *(box[2:] - box[:2])], "area": 100, "iscrowd": 0, "score": score}
+        {
+            "image_id": n,
+            "category_id": int(label),
+            "bbox": [*box[:2], *(box[2:] - box[:2])],
+            "area": 100,
+            "iscrowd": 0,
+            "score": score,
+        }
         for n, image in enumerate(images)
         for label, box, score in zip(image.label, image.xyxy, image.confidence, strict=True)
     ]
@@ -35,7 +42,13 @@ def as_coco(images):
 @pytest.mark.parametrize("seed", range(3))
 def test_average_precision_matches_pycocotools(iou, seed):
     rng = np.random.default_rng(seed)
-    truths, found = ([boxes([(rng.integers(3), rng.uniform(0, 30), rng.random()) for _ in range(rng.integers(6))]) for _ in range(60)] for _ in "tf")
+    truths, found = (
+        [
+            boxes([(rng.integers(3), rng.uniform(0, 30), rng.random()) for _ in range(rng.integers(6))])
+            for _ in range(60)
+        ]
+        for _ in "tf"
+    )
     reference = COCOeval(as_coco(truths), as_coco(found), "bbox")
     reference.params.iouThrs = np.array([iou])
     reference.evaluate()
@@ -53,7 +66,9 @@ def test_classes_match_by_name_and_scarce_ones_stay_out():
 
 
 def test_the_confusion_matrix_counts_mix_ups_misses_and_false_alarms():
-    scores = Scores.of([boxes([(0, 0, 0.9), (2, 20, 0.9), (2, 80, 0.9), (1, 40, 0.2)])], [boxes([(0, 0, 1), (1, 20, 1), (1, 40, 1)])])
+    scores = Scores.of(
+        [boxes([(0, 0, 0.9), (2, 20, 0.9), (2, 80, 0.9), (1, 40, 0.2)])], [boxes([(0, 0, 1), (1, 20, 1), (1, 40, 1)])]
+    )
     assert scores.confusion.tolist() == [[1, 0, 0, 0], [0, 0, 1, 1], [0, 0, 0, 0], [0, 0, 1, 0]]
 
 

@@ -35,22 +35,32 @@ def small(tmp_path_factory):
 def test_it_learns_from_random_weights(tmp_path):
     result = train_on_dataset(drawn(tmp_path / "set", 3000), tmp_path / "run", Training(epochs=2, batch=32))
     assert result.scores.mean_ap(min_boxes=3) > 0.4
-    assert {"model.onnx", "report.html", "training_curves.png", "confusion_matrix.png", "pr_curves.png"} <= files_of(tmp_path / "run").keys()
+    assert {"model.onnx", "report.html", "training_curves.png", "confusion_matrix.png", "pr_curves.png"} <= files_of(
+        tmp_path / "run"
+    ).keys()
 
 
 def test_the_shipped_weights_score_well_and_carry_over(small, tmp_path):
-    assert evaluate(Dataset.open(small), Detection("lite", direct=True), split="train", min_boxes=5).summary["map"] > 0.9
+    assert (
+        evaluate(Dataset.open(small), Detection("lite", direct=True), split="train", min_boxes=5).summary["map"] > 0.9
+    )
     network = ultralytics_trainer.build_network("lite", 2)
     ultralytics_trainer._start_from(network, ("mine", "Hammer"), "lite", "lite")
     fresh = ultralytics_trainer.build_network("lite", 2).state_dict()
     again = ultralytics_trainer.build_network("lite", 2)
     ultralytics_trainer._start_from(again, ("Hammer", "mine"), "lite", "lite")
     for key, value in network.state_dict().items():
-        assert np.array_equal(*((value[1], again.state_dict()[key][0]) if ".classes." in key else (value, again.state_dict()[key]))), key
+        assert np.array_equal(
+            *((value[1], again.state_dict()[key][0]) if ".classes." in key else (value, again.state_dict()[key]))
+        ), key
         assert not np.array_equal(value, fresh[key]), key
 
 
-@pytest.mark.parametrize("training", [Training("published", "paper", 1), Training("fine", epochs=1), Training("yolo26n", epochs=1)], ids=lambda t: t.arch)
+@pytest.mark.parametrize(
+    "training",
+    [Training("published", "paper", 1), Training("fine", epochs=1), Training("yolo26n", epochs=1)],
+    ids=lambda t: t.arch,
+)
 def test_other_architectures_end_in_a_model_and_leave_the_dataset_alone(small, tmp_path, training):
     before = files_of(small)
     train_on_dataset(small, tmp_path, training)
@@ -85,16 +95,23 @@ def test_stock_ultralytics_trains_on_a_moved_dataset_and_its_export_runs(tmp_pat
     import matplotlib
     import ultralytics
 
-    shutil.copy(f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans.ttf", ultralytics.utils.USER_CONFIG_DIR / "Arial.ttf")
+    shutil.copy(
+        f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans.ttf", ultralytics.utils.USER_CONFIG_DIR / "Arial.ttf"
+    )
     moved = drawn(tmp_path / "here", 60).rename(tmp_path / "there")
     model = ultralytics.YOLO("yolo26n.yaml")
-    model.train(data=moved / "data.yaml", epochs=1, imgsz=64, device="cpu", plots=False, project=tmp_path, **NO_AUGMENTATION)
+    model.train(
+        data=moved / "data.yaml", epochs=1, imgsz=64, device="cpu", plots=False, project=tmp_path, **NO_AUGMENTATION
+    )
     detector = Detector(Detection(model.export(format="onnx", imgsz=64, simplify=False)))
     assert detector.names == Rules.names and detector.settings.direct
     assert detector(np.zeros((90, 200, 3), np.uint8)).status == "ok"
 
 
-@pytest.mark.parametrize(("part", "shape", "answer"), [("spotter", (1, 32, 80, 3), (1, 4, 16, 40)), ("reader", (3, 64, len(COLUMNS), 3), (3, 4))])
+@pytest.mark.parametrize(
+    ("part", "shape", "answer"),
+    [("spotter", (1, 32, 80, 3), (1, 4, 16, 40)), ("reader", (3, 64, len(COLUMNS), 3), (3, 4))],
+)
 def test_the_finder_can_be_rebuilt(tmp_path, part, shape, answer):
     export(train_finder(part, [sample()], 2), tmp_path / "part.onnx")
     first = OnnxFile.open(tmp_path / "part.onnx").run(np.zeros(shape, np.uint8))[0]

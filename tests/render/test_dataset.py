@@ -27,13 +27,20 @@ def dataset(tmp_path_factory):
 
 
 def test_it_is_a_movable_balanced_yolo_dataset(dataset):
-    index, manifest = yaml.safe_load((dataset / "data.yaml").read_text()), json.loads((dataset / "manifest.json").read_text())
+    index, manifest = (
+        yaml.safe_load((dataset / "data.yaml").read_text()),
+        json.loads((dataset / "manifest.json").read_text()),
+    )
     assert "path" not in index and len(index["names"]) == 14 and manifest["version"] == 1
     assert sum(len(list((dataset / index[split]).iterdir())) for split in ("train", "val", "test")) == 1500
     train = manifest["splits"]["train"]
     assert 5 * min(train["boxes"].values()) >= max(train["boxes"].values())
     assert 0.05 < train["without_pattern"] / train["images"] < 0.3 < train["pattern_on_last_candle"] / train["images"]
-    assert manifest["sources"]["train"][0]["last"] < manifest["sources"]["val"][0]["first"] < manifest["sources"]["test"][0]["first"]
+    assert (
+        manifest["sources"]["train"][0]["last"]
+        < manifest["sources"]["val"][0]["first"]
+        < manifest["sources"]["test"][0]["first"]
+    )
     assert "fliplr=0" in (dataset / "README.md").read_text() and (dataset / "contact_sheet.png").exists()
 
 
@@ -65,7 +72,9 @@ def test_coco_repeats_the_labels(dataset):
 
     coco, opened = COCO(dataset / "annotations" / "val.json"), Dataset.open(dataset)
     corners = np.concatenate([opened.truth(image, 64, 64).xyxy for image in opened.images("val")])
-    assert np.allclose([a["bbox"] for a in coco.anns.values()], np.c_[corners[:, :2], corners[:, 2:] - corners[:, :2]], atol=0.01)
+    assert np.allclose(
+        [a["bbox"] for a in coco.anns.values()], np.c_[corners[:, :2], corners[:, 2:] - corners[:, :2]], atol=0.01
+    )
 
 
 @pytest.mark.parametrize("elsewhere", [{"jobs": 2}, {"ray": "local"}], ids=["processes", "ray"])
@@ -74,7 +83,13 @@ def test_the_same_seed_gives_the_same_bytes_anywhere(tmp_path, monkeypatch, else
 
     monkeypatch.setattr(writing, "_SHARD_PIXELS", 1)
     for name, options in (("here", {"jobs": 1}), ("there", elsewhere)):
-        write_dataset(split_by_time([sample()]), series_model("gaf"), tmp_path / name, Rendering(200, styles=("yahoo", "random"), seed=3), **options)
+        write_dataset(
+            split_by_time([sample()]),
+            series_model("gaf"),
+            tmp_path / name,
+            Rendering(200, styles=("yahoo", "random"), seed=3),
+            **options,
+        )
     assert files_of(tmp_path / "here") == files_of(tmp_path / "there")
 
 

@@ -37,7 +37,9 @@ def test_geometry_and_colours_match_mplfinance():
     axes = figure.add_axes((0, 0, 1, 1))
     margin = np.ptp(table.to_numpy()) * 0.04 / 0.92
     limits = {"xlim": (-0.5, 13.5), "ylim": (table["low"].min() - margin, table["high"].max() + margin)}
-    mplfinance.plot(table, ax=axes, type="candle", axisoff=True, update_width_config={"candle_width": style.body_share}, **limits)
+    mplfinance.plot(
+        table, ax=axes, type="candle", axisoff=True, update_width_config={"candle_width": style.body_share}, **limits
+    )
     axes.set(**limits)
     axes.set_axis_off()
     figure.canvas.draw()
@@ -48,10 +50,16 @@ def test_geometry_and_colours_match_mplfinance():
         for columns, ends in ((slice(x - 2, x + 3), y[[0, 3]]), (slice(x + 6, x + 8), y[1:3])):
             assert np.abs(np.flatnonzero(b[:, columns].any(1))[[0, -1]] + 0.5 - ends).max() < 2
         if y[2] - y[1] > 8:
-            assert np.abs(ours.image[int(y[1:3].mean()), x + 6].astype(int) - theirs[int(y[1:3].mean()), x + 6]).max() < 6
+            assert (
+                np.abs(ours.image[int(y[1:3].mean()), x + 6].astype(int) - theirs[int(y[1:3].mean()), x + 6]).max() < 6
+            )
 
 
-@given(st.integers(0, 1000), st.sampled_from([(64, 64), (200, 120), (640, 400)]), st.sampled_from(["yahoo", "metatrader", "binance", "classic"]))
+@given(
+    st.integers(0, 1000),
+    st.sampled_from([(64, 64), (200, 120), (640, 400)]),
+    st.sampled_from(["yahoo", "metatrader", "binance", "classic"]),
+)
 def test_boxes_enclose_the_ink_tightly(seed, size, name):
     style = bare(name)
     chart = draw_plain(walk(13, seed).ohlc, size, style, Dice(seed))
@@ -66,7 +74,12 @@ def test_a_scene_keeps_every_candle_in_sight_and_repeats_with_its_seed(seed, siz
     bars = walk(14, seed).ohlc
     chart = draw_scene(bars, Scene(size), Dice(seed))
     assert chart.image.shape == (size[1], size[0], 3)
-    assert chart.candles.x.min() > 0 and chart.candles.x.max() < size[0] and chart.candles.y.min() > 0 and chart.candles.y.max() < size[1]
+    assert (
+        chart.candles.x.min() > 0
+        and chart.candles.x.max() < size[0]
+        and chart.candles.y.min() > 0
+        and chart.candles.y.max() < size[1]
+    )
     assert np.array_equal(chart.candles.rising, bars[3] >= bars[0])
     assert np.array_equal(chart.image, draw_scene(bars, Scene(size), Dice(seed)).image)
 

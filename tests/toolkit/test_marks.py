@@ -30,7 +30,14 @@ def test_spellings(tmp_path, text):
 
 @pytest.mark.parametrize(
     ("rows", "cause"),
-    [("5,6,a\n5,1000,a", "row 3.*matches no bar"), ("2024-01-02T00:30,30,a", "matches no bar"), ("9,8,a", "ends before"), ("1,500,a", "limit"), ("1,2,", "lacks"), ("", "no marks")],
+    [
+        ("5,6,a\n5,1000,a", "row 3.*matches no bar"),
+        ("2024-01-02T00:30,30,a", "matches no bar"),
+        ("9,8,a", "ends before"),
+        ("1,500,a", "limit"),
+        ("1,2,", "lacks"),
+        ("", "no marks"),
+    ],
 )
 def test_bad_marks_are_refused(tmp_path, rows, cause):
     with pytest.raises(InputError, match=cause):
@@ -53,11 +60,16 @@ def two_long_rises(candles):
 def test_a_pattern_is_learnt_from_the_marked_part_of_a_file(tmp_path):
     ends = two_long_rises(walk(20_000))[:150]
     rows = "".join(f"{n - 1},{n},=two rises\n" for n in np.delete(ends, 70)) + "50,61,rare\n"
-    report = fit_to_marks(marks(tmp_path, f"start,end,name\n{rows}", 20_000), tmp_path / "own.onnx", Fitting(folds=2, steps=700))
+    report = fit_to_marks(
+        marks(tmp_path, f"start,end,name\n{rows}", 20_000), tmp_path / "own.onnx", Fitting(folds=2, steps=700)
+    )
     assert report["too_few_marks"] == {"rare": 1} and (tmp_path / "own.marks.png").exists()
     assert report["cnn"]["macro_f1"] > max(0.8, report["random_forest"]["macro_f1"])
     assert str(frame(20_000).index[ends[70]].isoformat()) in [row["end"] for row in report["likely_unmarked"]]
     unseen = walk(5000, seed=9)
     found = series_model(tmp_path / "own.onnx").scan(unseen).above(0.5)
     assert (found.last - found.first == 1).all()
-    assert np.isin(two_long_rises(unseen), found.last).mean() > 0.85 and np.isin(found.last, two_long_rises(unseen)).mean() > 0.75
+    assert (
+        np.isin(two_long_rises(unseen), found.last).mean() > 0.85
+        and np.isin(found.last, two_long_rises(unseen)).mean() > 0.75
+    )

@@ -22,7 +22,9 @@ SPELLINGS = {
     "month names": f'Date,Open,High,Low,Close\n"Jan 12, 2024",{A}\n"Jan 15, 2024",{B}\n',
     "German": "sep=;\nDatum;Eröffnung;Hoch;Tief;Schluss\n12.01.2024;1.200,5;1.210,25;1.195,00;1.205,75\n15.01.2024;1.205,75;1.220,00;1.201,5;1.218,00\n",
     "no header, two time columns": f"2024.01.12,00:00,{A},7\n2024.01.15,00:00,{B},9\n",
-    "tabs and brackets": f"<DATE>,<TIME>,<OPEN>,<HIGH>,<LOW>,<CLOSE>\n20240112,000000,{A}\n20240115,000000,{B}\n".replace(",", "\t"),
+    "tabs and brackets": f"<DATE>,<TIME>,<OPEN>,<HIGH>,<LOW>,<CLOSE>\n20240112,000000,{A}\n20240115,000000,{B}\n".replace(
+        ",", "\t"
+    ),
     "lookalike columns": f"Date,Prev Close,Adj Close,Open,High,Low,Close\n2024-01-12,1,2,{A}\n2024-01-15,3,4,{B}\n",
     "dollars": 'Date, Close/Last, Open, High, Low\n01/12/2024,"$1,205.75", $1200.5, $1210.25, $1195\n01/15/2024, $1218, $1205.75, $1220, $1201.5\n',
     "three header rows": f"Price,Open,High,Low,Close\nTicker,X,X,X,X\nDate,,,,\n2024-01-12,{A}\n2024-01-15,{B}\n",

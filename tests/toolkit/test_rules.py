@@ -63,7 +63,9 @@ def test_margins_agree_with_labels_across_chunks():
     assert (margins[labels >= 0, labels[labels >= 0]] >= 0).all()
 
 
-@pytest.mark.parametrize(("after", "expected"), [([], None), ([(99.9, 100.3, 99.8, 100.2)], True), ([(99.9, 100, 99.5, 99.6)], False)])
+@pytest.mark.parametrize(
+    ("after", "expected"), [([], None), ([(99.9, 100.3, 99.8, 100.2)], True), ([(99.9, 100, 99.5, 99.6)], False)]
+)
 def test_the_next_close_confirms(after, expected):
     candles = after_downtrend((100, 100.1, 99.1, 99.9), *after)
     assert confirmed(candles, rules.Rules().scan(candles))[0] is expected
@@ -80,6 +82,8 @@ def test_talib_has_all_its_patterns_and_respects_breaks():
     assert sorted(talib.get_function_groups()["Pattern Recognition"]) == [name.upper() for name in TaLib.names]
     candles = walk(2000)
     spans = TaLib().scan(candles)
-    assert np.array_equal(spans.last[spans.label == TaLib.names.index("cdlengulfing")], np.flatnonzero(talib.CDLENGULFING(*candles.ohlc)))
+    assert np.array_equal(
+        spans.last[spans.label == TaLib.names.index("cdlengulfing")], np.flatnonzero(talib.CDLENGULFING(*candles.ohlc))
+    )
     broken = TaLib().scan(Candles(candles.ohlc, np.arange(2000) % 20 == 0))
     assert len(broken) and (broken.first // 20 == broken.last // 20).all()

@@ -22,7 +22,9 @@ def test_weekend_padding_changes_no_pattern():
     padded = padded.apply(lambda column: column.fillna(padded["close"].ffill()))
     found = toolkit.scan(padded)
     assert found["time"].tolist() == toolkit.scan(week)["time"].tolist()
-    assert padded.index[found["last"]].strftime("%FT%T").tolist() == found["time"].tolist()  # numbered as convert prints
+    assert (
+        padded.index[found["last"]].strftime("%FT%T").tolist() == found["time"].tolist()
+    )  # numbered as convert prints
 
 
 def test_holes_and_splits_break_a_series_but_weekends_do_not():
@@ -56,7 +58,10 @@ def test_bins_match_pandas_and_the_unfinished_one_goes():
 
 def test_stock_hours_count_from_the_open_unless_told_otherwise():
     table = frame(3 * 288, "5min").between_time("09:30", "15:55")
-    assert [time[11:16] for time in times_of(resampled(table, "1h"))[:8]] == [*(f"{h:02}:30" for h in range(9, 16)), "09:30"]
+    assert [time[11:16] for time in times_of(resampled(table, "1h"))[:8]] == [
+        *(f"{h:02}:30" for h in range(9, 16)),
+        "09:30",
+    ]
     assert times_of(resampled(table, "1h", session_start="00:00"))[1].endswith("10:00:00")
     assert len(resampled(table, "1d")) == 3
 

@@ -68,7 +68,9 @@ def _relative(windows: Array, length: int) -> Array:
     start = max(1, size - length)
     context = span[:, start - CONTEXT : start] if start >= CONTEXT else span
     unit = context.mean(1) + 1e-4 * np.abs(windows[:, 3] - windows[:, 0, :1]).sum(1) + 1e-4 * span.sum(1)
-    ohlc = ((windows - windows[:, 3, start - 1, None, None]) / np.maximum(unit, 1e-300)[:, None, None]).astype(np.float32)
+    ohlc = ((windows - windows[:, 3, start - 1, None, None]) / np.maximum(unit, 1e-300)[:, None, None]).astype(
+        np.float32
+    )
     close, upper, lower, body = to_culr(ohlc).swapaxes(0, 1)
     span = ohlc[:, 1] - ohlc[:, 2]
     gap = ohlc[:, 0] - np.concatenate([ohlc[:, 0, :1], close[:, :-1]], 1)

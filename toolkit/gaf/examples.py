@@ -85,7 +85,10 @@ def set_sampler(examples: Examples, none_share: float = 2 / 3) -> Sampler:
     """Draws every class equally often, and "none" for a share of the batch."""
     labels = examples.labels
     counts = np.bincount(labels + 1)
-    weights = np.where(labels < 0, none_share, (1 - none_share) / max(1, np.count_nonzero(counts[1:]))) / counts[labels + 1]
+    weights = (
+        np.where(labels < 0, none_share, (1 - none_share) / max(1, int(np.count_nonzero(counts[1:]))))
+        / counts[labels + 1]
+    )
 
     def sample(count: int, rng: np.random.Generator) -> Examples:
         return examples[rng.choice(len(examples), count, p=weights / weights.sum())]
@@ -93,7 +96,9 @@ def set_sampler(examples: Examples, none_share: float = 2 / 3) -> Sampler:
     return sample
 
 
-def class_sample(series: Sequence[Candles], labels: Sequence[int], each: int, nones: int, rng: np.random.Generator) -> Examples:
+def class_sample(
+    series: Sequence[Candles], labels: Sequence[int], each: int, nones: int, rng: np.random.Generator
+) -> Examples:
     """Up to `each` real examples of some of the rules' classes, and `nones` windows without any pattern."""
     windows = every_window(series)
     found = windows.labels

@@ -31,7 +31,9 @@ _MOST_UNMARKED = 60_000
 _DRAWN = 480  # marks in the picture
 
 
-def fit_to_rules(splits: Splits, path: Path, fitting: Fitting = Fitting(), source: BarSource | None = None) -> dict[str, Any]:
+def fit_to_rules(
+    splits: Splits, path: Path, fitting: Fitting = Fitting(), source: BarSource | None = None
+) -> dict[str, Any]:
     """Learn the rules from the train split, and score on the later bars."""
     sampler = rule_sampler(splits.train, source or BarSource.fit(splits.train), np.random.default_rng(fitting.seed))
     network = train_classifier(Lesson(RULE_CLASSES, sampler, with_margins=True), fitting, fitting.steps or RULE_STEPS)
@@ -40,7 +42,9 @@ def fit_to_rules(splits: Splits, path: Path, fitting: Fitting = Fitting(), sourc
     return {"labels": "rules", "cnn": against_rules(Labeller(OnnxFile.open(path)), later) if later else None}
 
 
-def _classes(marked: Sequence[Marked], window: int | None) -> tuple[list[int], tuple[PatternClass, ...], dict[str, int]]:
+def _classes(
+    marked: Sequence[Marked], window: int | None
+) -> tuple[list[int], tuple[PatternClass, ...], dict[str, int]]:
     """The names with enough marks to learn, as labels and as classes; and those with few."""
     label = np.concatenate([part.spans.label for part in marked])
     length = np.concatenate([part.spans.last - part.spans.first + 1 for part in marked])
@@ -57,13 +61,22 @@ def _classes(marked: Sequence[Marked], window: int | None) -> tuple[list[int], t
             kept.append(n)
     if not classes:
         counts = ", ".join(f"{name} has {count}" for name, count in scarce.items())
-        raise InputError(f"too few marks to train on: {counts}; a pattern needs {FEWEST_MARKS}, and about 200 to work well")
+        raise InputError(
+            f"too few marks to train on: {counts}; a pattern needs {FEWEST_MARKS}, and about 200 to work well"
+        )
     for name, count in scarce.items():
-        log.warning("%s has too few marks (%d): %s", name, count, "left out" if count < FEWEST_MARKS else "expect errors; about 200 work well")
+        log.warning(
+            "%s has too few marks (%d): %s",
+            name,
+            count,
+            "left out" if count < FEWEST_MARKS else "expect errors; about 200 work well",
+        )
     return kept, tuple(classes), scarce
 
 
-def _examples(marked: Sequence[Marked], kept: list[int], size: int, exclusive: bool, seed: int) -> tuple[Examples, Array]:
+def _examples(
+    marked: Sequence[Marked], kept: list[int], size: int, exclusive: bool, seed: int
+) -> tuple[Examples, Array]:
     """The windows that the user went through, in time order; and each one's series and bar, (n, 2)."""
     parts = []
     searched = sum(part.searched.any(1).sum() for part in marked)
@@ -78,7 +91,9 @@ def _examples(marked: Sequence[Marked], kept: list[int], size: int, exclusive: b
         lengths[spans.last[own]] = (spans.last - spans.first + 1)[own]
         sampled = np.random.default_rng(seed).random(len(answers)) * searched < _MOST_UNMARKED
         bars = np.flatnonzero((lengths > 0) | (sampled & (answers == 0).any(1) & (part.candles.history() >= size)))
-        parts.append((part.candles.windows(bars, size), answers[bars], lengths[bars], np.c_[np.full(len(bars), n), bars]))
+        parts.append(
+            (part.candles.windows(bars, size), answers[bars], lengths[bars], np.c_[np.full(len(bars), n), bars])
+        )
     *columns, places = map(np.concatenate, zip(*parts, strict=True))
     examples = Examples(*columns)
     if (examples.labels < 0).sum() < FEWEST_MARKS:
@@ -102,13 +117,19 @@ def _describe(marked: Sequence[Marked], places: Array, length: int) -> list[dict
     return rows
 
 
-def _draw(marked: Sequence[Marked], examples: Examples, places: Array, classes: Sequence[PatternClass], path: Path) -> None:
+def _draw(
+    marked: Sequence[Marked], examples: Examples, places: Array, classes: Sequence[PatternClass], path: Path
+) -> None:
     groups = {}
     for n, pattern in enumerate(classes):
         rows = np.flatnonzero(examples.answers[:, n] == 1)
         shown = rows[:: -(-len(rows) * len(classes) // _DRAWN)]
         captions = [row["end"][:16] for row in _describe(marked, places[shown], 1)]
-        groups[f"{pattern.name}: {len(shown)} of {len(rows)} marks"] = (examples.windows[shown], captions, examples.lengths[shown])
+        groups[f"{pattern.name}: {len(shown)} of {len(rows)} marks"] = (
+            examples.windows[shown],
+            captions,
+            examples.lengths[shown],
+        )
     draw_windows(groups, path)
     log.info("The marks are drawn in %s; check that the shaded candles are what you meant", path)
 
@@ -126,14 +147,23 @@ def fit_to_marks(marked: Sequence[Marked], path: Path, fitting: Fitting = Fittin
     logits, forest, members = np.zeros(examples.answers.shape), np.zeros(examples.answers.shape), torch.nn.ModuleList()
     for fold in np.unique(folds).tolist():
         held_out = folds == fold
-        lesson = Lesson(classes, set_sampler(examples[~held_out]), marks_per_class=float(np.median(counts)) * (1 - held_out.mean()))
-        network = train_classifier(lesson, replace(fitting, seed=fitting.seed + fold), fitting.steps or MARK_STEPS, f"Training the CNN, fold {fold + 1}")
+        lesson = Lesson(
+            classes, set_sampler(examples[~held_out]), marks_per_class=float(np.median(counts)) * (1 - held_out.mean())
+        )
+        network = train_classifier(
+            lesson,
+            replace(fitting, seed=fitting.seed + fold),
+            fitting.steps or MARK_STEPS,
+            f"Training the CNN, fold {fold + 1}",
+        )
         logits[held_out] = network.logits(examples.windows[held_out])
         forest[held_out] = random_forest(examples.windows, examples.answers, held_out, fitting.seed)
         members.extend(network.members)
     # Batches hold far more marks than charts do. Held-out windows set the threshold, leaning towards recall.
     offsets = np.arange(-5, 5, 0.25)
-    network.offset = float(offsets[np.argmax([np.nanmean(f_scores(examples.answers, logits + o >= 0, 2)) for o in offsets])])
+    network.offset = float(
+        offsets[np.argmax([np.nanmean(f_scores(examples.answers, logits + o >= 0, 2)) for o in offsets])]
+    )
     network.members = members
     network.save(path, exclusive, {"labels": "marks", "fitting": asdict(fitting)})
 
@@ -146,7 +176,9 @@ def fit_to_marks(marked: Sequence[Marked], path: Path, fitting: Fitting = Fittin
             unmarked.append(row | {"name": pattern.name, "confidence": round(chance, 3)})
     return {
         "labels": "marks",
-        "classes": {c.name: {"marks": int(count), "window": c.window} for c, count in zip(classes, counts, strict=True)},
+        "classes": {
+            c.name: {"marks": int(count), "window": c.window} for c, count in zip(classes, counts, strict=True)
+        },
         "too_few_marks": scarce,
         "bars_searched": int(sum(part.searched.any(1).sum() for part in marked)),
         "folds": len(members),

@@ -54,7 +54,9 @@ class Labeller:
 
     def __init__(self, file: OnnxFile) -> None:
         self.file, self.title = file, file.path.stem
-        self.classes = tuple(PatternClass(c["name"], c["window"], tuple(c["lengths"]), c["anchor"]) for c in file.info["classes"])
+        self.classes = tuple(
+            PatternClass(c["name"], c["window"], tuple(c["lengths"]), c["anchor"]) for c in file.info["classes"]
+        )
         self.names = tuple(pattern.name for pattern in self.classes)
         self._views = all_views(self.classes)
         self.reach, self.context = self._views[-1][0], min(pattern.context for pattern in self.classes)
@@ -90,7 +92,9 @@ class Labeller:
             length = lengths[np.where(allowed[label], length_logits[row, label], -np.inf).argmax(1)]
             last = part[row]
             whole = history[last] >= context[label] + length
-            found.append([column[whole] for column in (label, last - length + 1, last, chance[row, label].astype(float))])
+            found.append(
+                [column[whole] for column in (label, last - length + 1, last, chance[row, label].astype(float))]
+            )
         return Spans(self.names, *map(np.concatenate, zip(*found, strict=True)))
 
 

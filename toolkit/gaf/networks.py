@@ -30,14 +30,15 @@ class ColumnNetwork(nn.Module):
 
     def __init__(self, channels: int, size: int, classes: int, extras: int, filters: int = 8, width: int = 144) -> None:
         super().__init__()
-        self.columns = nn.Conv2d(channels, filters, (size, 1))
+        self.columns = nn.Conv2d(channels, filters, (size, 1), bias=False)
+        self.bias = nn.Parameter(torch.zeros(filters))
         self.dense = nn.Linear((filters + channels) * size, width)
         self.deeper = nn.Sequential(nn.ReLU(), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width))
         self.head = nn.Sequential(nn.ReLU(), nn.Linear(width, classes + extras))
 
     def forward(self, fields: Tensor) -> Tensor:
         # The convolution as one matrix product, which trains several times faster on a CPU.
-        columns = self.columns.weight.flatten(1) @ fields.flatten(1, 2) + self.columns.bias[:, None]
+        columns = self.columns.weight.flatten(1) @ fields.flatten(1, 2) + self.bias[:, None]
         x = self.dense(torch.cat([columns.relu().flatten(1), _diagonals(fields)], 1) * 3)
         return self.head(x + self.deeper(x)) * 3
 

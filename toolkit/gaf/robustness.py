@@ -19,7 +19,9 @@ from toolkit.patterns import rules
 _PROBE_ROUNDS = 30
 
 
-def targets(model: Labeller | rules.Rules, series: Sequence[Candles], most: int, rng: np.random.Generator) -> tuple[Array, Array]:
+def targets(
+    model: Labeller | rules.Rules, series: Sequence[Candles], most: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
     """Up to `most` windows of each class that the model gets right: the rules judge that, where they can."""
     candles = Candles.join(series)
     judge = rules.Rules() if model.names == rules.NAMES else model
@@ -47,7 +49,9 @@ def tally(outcome: Outcome, labels: Array, names: Sequence[str]) -> dict[str, An
     return rates(labels >= 0) | {"classes": {names[label]: rates(labels == label) for label in np.unique(labels)}}
 
 
-def reliance(classify: Classifier, windows: Array, labels: Array, search: Search, rng: np.random.Generator) -> dict[str, Any]:
+def reliance(
+    classify: Classifier, windows: Array, labels: Array, search: Search, rng: np.random.Generator
+) -> dict[str, Any]:
     """Which bars the model leans on: the success of a short attack on one region, or one bar, alone."""
     short = replace(search, rounds=min(search.rounds, _PROBE_ROUNDS))
 

@@ -37,7 +37,9 @@ def score(answers: Array, chances: Array, names: Sequence[str], exclusive: bool 
     return {
         "windows": len(answers),
         "accuracy": round(float(np.mean(recalls)), 4),
-        "auc": round(float(np.mean([roc_auc_score(marked[known[:, n], n], chances[known[:, n], n]) for n in present])), 4),
+        "auc": round(
+            float(np.mean([roc_auc_score(marked[known[:, n], n], chances[known[:, n], n]) for n in present])), 4
+        ),
         "macro_f1": round(float(f1[present].mean()), 4),
         "f1": {names[n]: round(float(f1[n]), 4) for n in present},
     }

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -38,14 +39,20 @@ class Classifier(nn.Module):
         # For each of its classes a CNN gives a logit, then a margin, then a logit for every length.
         owned = [[n for n, pattern in enumerate(classes) if pattern.view == view] for view in self.views]
         self.order = torch.tensor([n for own in owned for n in own]).argsort()
-        cnns = (NETWORKS[network](channels, size, len(own), len(own) * (1 + len(self.lengths))) for (size, _), own in zip(self.views, owned, strict=True))
-        self.members = nn.ModuleList([nn.ModuleList(cnns)])
+        cnns = (
+            NETWORKS[network](channels, size, len(own), len(own) * (1 + len(self.lengths)))
+            for (size, _), own in zip(self.views, owned, strict=True)
+        )
+        self.members: Any = nn.ModuleList([nn.ModuleList(cnns)])
         self.offset = 0.0
 
     def everything(self, fields: Sequence[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
         """Logits and margins, (n, classes), and length logits, (n, classes, lengths)."""
         answers = [
-            torch.cat([cnn(f).reshape(f.shape[0], 2 + len(self.lengths), -1) for cnn, f in zip(member, fields, strict=True)], 2)  # type: ignore[call-overload]
+            torch.cat(
+                [cnn(f).reshape(f.shape[0], 2 + len(self.lengths), -1) for cnn, f in zip(member, fields, strict=True)],
+                2,
+            )
             for member in self.members
         ]
         mean = (torch.stack(answers).mean(0) if len(answers) > 1 else answers[0])[:, :, self.order]
@@ -68,7 +75,12 @@ class Classifier(nn.Module):
     def save(self, path: Path, exclusive: bool, notes: dict[str, object]) -> None:
         example = self.fields(np.zeros((2, 4, self.views[-1][0])))
         graph = to_onnx(self, example, {f"fields_{size}_{anchor}": [0] for size, anchor in self.views})
-        info = {"kind": KIND, "encoding": self.encoding, "exclusive": exclusive, "classes": [asdict(c) for c in self.classes]}
+        info = {
+            "kind": KIND,
+            "encoding": self.encoding,
+            "exclusive": exclusive,
+            "classes": [asdict(c) for c in self.classes],
+        }
         save_onnx(graph, path, info | notes)
 
 
@@ -104,7 +116,10 @@ def _train(lesson: Lesson, fitting: Fitting, steps: int, label: str) -> Classifi
     sparse = [module for module in network.modules() if isinstance(module, SparseNetwork)]
     # Batches share their marks among the classes; this gives each class the same pull, however many there are.
     emphasis = torch.tensor(len(lesson.classes) / 12 if sparse else 1.0)
-    sparsity = (2.2e-4 * min(2.5, 200 / (lesson.marks_per_class or 2000)) ** 0.7 * min(1, 3 * step / steps) for step in range(steps))
+    sparsity = (
+        2.2e-4 * min(2.5, 200 / (lesson.marks_per_class or 2000)) ** 0.7 * min(1, 3 * step / steps)
+        for step in range(steps)
+    )
     batches = _batches(lesson, np.random.default_rng(fitting.seed))
     varied = any(len(pattern.lengths) > 1 for pattern in lesson.classes)
 
@@ -112,9 +127,13 @@ def _train(lesson: Lesson, fitting: Fitting, steps: int, label: str) -> Classifi
         batch, true_margins = next(batches)
         logits, margins, lengths = network.everything(network.fields(batch.windows))
         answers = torch.from_numpy(batch.answers).float()
-        total = functional.binary_cross_entropy_with_logits(logits, answers.nan_to_num(), ~answers.isnan(), reduction="sum", pos_weight=emphasis)
+        total = functional.binary_cross_entropy_with_logits(
+            logits, answers.nan_to_num(), ~answers.isnan(), reduction="sum", pos_weight=emphasis
+        )
         if true_margins is not None:
-            total = total + 2 * functional.smooth_l1_loss(margins / 3, torch.from_numpy(true_margins).float(), reduction="sum", beta=0.05)
+            total = total + 2 * functional.smooth_l1_loss(
+                margins / 3, torch.from_numpy(true_margins).float(), reduction="sum", beta=0.05
+            )
         if varied:
             rows = np.flatnonzero(batch.labels >= 0)
             truth = torch.from_numpy(np.searchsorted(network.lengths, batch.lengths[rows]))
@@ -126,7 +145,9 @@ def _train(lesson: Lesson, fitting: Fitting, steps: int, label: str) -> Classifi
     return network
 
 
-def train_classifier(lesson: Lesson, fitting: Fitting, steps: int, label: str = "Training the CNN", clean: Classifier | None = None) -> Classifier:
+def train_classifier(
+    lesson: Lesson, fitting: Fitting, steps: int, label: str = "Training the CNN", clean: Classifier | None = None
+) -> Classifier:
     """`fitting.adversarial` perturbs half of the examples slightly; `fitting.robust` a third, as the attack does.
 
     The paper's sampler asks a `clean` model, which is trained first if none is given.

@@ -41,7 +41,9 @@ def _conditions(candles: Candles, spans: Spans) -> list[tuple[Array, dict[str, A
     for label in np.unique(spans.label):
         if (name := spans.names[label]) in rules.NAMES:
             rows = np.flatnonzero(spans.label == label)
-            groups.append((rows, rules.conditions(candles.windows(spans.last[rows], rules.WINDOW), rules.NAMES.index(name))))
+            groups.append(
+                (rows, rules.conditions(candles.windows(spans.last[rows], rules.WINDOW), rules.NAMES.index(name)))
+            )
     return groups
 
 

@@ -33,13 +33,17 @@ class Marked:
 
     def holds(self, part: Candles) -> bool:
         start = int(np.searchsorted(self.candles.rows, part.rows[0]))
-        return part.symbol == self.candles.symbol and np.array_equal(self.candles.ohlc[:, start : start + len(part)], part.ohlc)
+        return part.symbol == self.candles.symbol and np.array_equal(
+            self.candles.ohlc[:, start : start + len(part)], part.ohlc
+        )
 
     def within(self, part: Candles) -> Marked:
         """The marks that lie in a stretch of this series."""
         start = int(np.searchsorted(self.candles.rows, part.rows[0]))
         spans = self.spans.shifted(-start)
-        return Marked(part, spans[(spans.first >= 0) & (spans.last < len(part))], self.searched[start : start + len(part)])
+        return Marked(
+            part, spans[(spans.first >= 0) & (spans.last < len(part))], self.searched[start : start + len(part)]
+        )
 
 
 def _searched(bars: int, spans: Spans) -> Array:
@@ -60,10 +64,21 @@ def _rows(path: Path) -> pd.DataFrame:
     table = read_table(path)
     for at, row in enumerate(table.head):
         cells = [plain(cell) for cell in row]
-        found = {role: cells.index(word) for role, words in _HEADERS.items() for word in reversed(words) if word in cells}
+        found = {
+            role: cells.index(word) for role, words in _HEADERS.items() for word in reversed(words) if word in cells
+        }
         if found.keys() >= {"start", "end", "name"}:
             rows = table.rows_from(at + 1)[list(found.values())].set_axis(list(found), axis=1)
-            return rows.astype(str).apply(lambda cells: cells.str.normalize("NFKC").str.replace(r"[\s\x00-\x1f]+", " ", regex=True).str.strip()).replace("", None).dropna(how="all")
+            return (
+                rows.astype(str)
+                .apply(
+                    lambda cells: (
+                        cells.str.normalize("NFKC").str.replace(r"[\s\x00-\x1f]+", " ", regex=True).str.strip()
+                    )
+                )
+                .replace("", None)
+                .dropna(how="all")
+            )
     raise InputError("its header must be start,end,name")
 
 
@@ -97,7 +112,9 @@ def _spans(rows: pd.DataFrame, candles: Candles, names: tuple[str, ...], date_or
         if wrong.any():
             row = rows[wrong].iloc[0]
             more = f" ({wrong.sum() - 1} more like it)" if wrong.sum() > 1 else ""
-            raise InputError(f"the mark in row {rows.index[wrong][0] + 1}, {row['start']} to {row['end']}, {fault}{more}")
+            raise InputError(
+                f"the mark in row {rows.index[wrong][0] + 1}, {row['start']} to {row['end']}, {fault}{more}"
+            )
     last, label, first = np.unique([last, rows["name"].map(names.index).to_numpy(int), first], axis=1)
     return Spans(names, label, first, last, np.ones(len(last)))
 

@@ -32,9 +32,7 @@ class Spans:
         return len(self.label)
 
     def __getitem__(self, rows: slice | Array) -> Spans:
-        return Spans(
-            self.names, self.label[rows], self.first[rows], self.last[rows], self.confidence[rows]
-        )
+        return Spans(self.names, self.label[rows], self.first[rows], self.last[rows], self.confidence[rows])
 
     @classmethod
     def empty(cls, names: tuple[str, ...]) -> Spans:
@@ -42,7 +40,9 @@ class Spans:
 
     @classmethod
     def join(cls, parts: Sequence[Spans]) -> Spans:
-        columns = (np.concatenate([getattr(part, name) for part in parts]) for name in ("label", "first", "last", "confidence"))
+        columns = (
+            np.concatenate([getattr(part, name) for part in parts]) for name in ("label", "first", "last", "confidence")
+        )
         joined = cls(parts[0].names, *columns)
         return joined[np.argsort(joined.last, kind="stable")]
 

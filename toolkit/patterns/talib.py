@@ -40,7 +40,7 @@ class TaLib:
         ends = []
         for name in self.names:
             signal = np.abs(getattr(talib, name.upper())(*prices))
-            needed = abstract.Function(name.upper()).lookback + 1  # type: ignore[attr-defined]
+            needed = abstract.Function(name.upper()).lookback + 1
             ends.append(np.flatnonzero((signal > 0) & (signal != _CONFIRMATION) & (history >= needed)))
         label = np.repeat(np.arange(len(ends)), [len(last) for last in ends])
         last = np.concatenate(ends)

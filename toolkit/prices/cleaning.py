@@ -34,8 +34,8 @@ def fillers(candles: Candles) -> Array:
 def _holes(instants: Array) -> Array:
     """Pauses over four times as long as the closure that recurs about every second week."""
     pauses = np.diff(instants)
-    weeks = 1 + np.count_nonzero(np.diff(instants.astype("datetime64[W]")))
-    usual = np.partition(pauses, -(rank := min(len(pauses), max(2, weeks // 2))))[-rank]
+    weeks = 1 + int(np.count_nonzero(np.diff(instants.astype("datetime64[W]"))))
+    usual = np.sort(pauses)[-min(len(pauses), max(2, weeks // 2))]
     holes = pauses > 4 * usual
     if weeks < 4:  # too short to show its nights and weekends recurring
         holes &= (pauses > 4 * _DAY) | (np.diff(instants.astype("datetime64[D]")) < _DAY)
@@ -62,7 +62,9 @@ def clean(candles: Candles) -> Candles:
     """Drop filler bars, and break the series wherever one bar says nothing about the next."""
     name = candles.symbol or "prices"
     if len(candles) > CONTEXT and (candles.high == candles.low).all():
-        cause = "prices are constant" if np.ptp(candles.close) == 0 else "every bar is one price, as in a close-only file"
+        cause = (
+            "prices are constant" if np.ptp(candles.close) == 0 else "every bar is one price, as in a close-only file"
+        )
         raise InputError(f"{name}: {cause}, so there are no candles")
     padding = fillers(candles)
     report(candles, padding.sum(), "flat filler bars dropped")

@@ -28,9 +28,7 @@ _VOCABULARY = {
     "объём 거래량",
     "symbol": "symbol ticker tscode code instrument pair securityid 股票代码 代码 name",
 }
-_WORDS = {
-    plain(word): (role, rank) for role, words in _VOCABULARY.items() for rank, word in enumerate(words.split())
-}
+_WORDS = {plain(word): (role, rank) for role, words in _VOCABULARY.items() for rank, word in enumerate(words.split())}
 _QUALIFIERS = ("price", "bid", "mid", "ask", "adj", "adjusted")  # in order of preference
 _HINT = "name them with --columns, as in --columns time,open,high,low,close or --columns open=Start,close=End"
 
@@ -109,7 +107,9 @@ def find_layout(head: list[list[str]], columns: str | None = None) -> Layout:
     for roles in series.values():
         missing = [field for field in FIELDS if field not in roles]
         if missing == ["open", "high", "low"] or (at is None and missing):
-            raise InputError(f"it has closing prices only, and candles need open, high, low and close; if they are there, {_HINT}")
+            raise InputError(
+                f"it has closing prices only, and candles need open, high, low and close; if they are there, {_HINT}"
+            )
         if missing:
             raise InputError(f"no {', '.join(missing)} among its columns ({', '.join(header)[:200]}); {_HINT}")
     return Layout(data, series)

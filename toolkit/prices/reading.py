@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
-from typing import TextIO
+from typing import TextIO, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from toolkit.prices.tables import SUFFIXES, Table, decimal_mark, frame_table, nu
 from toolkit.prices.timeframe import resample
 from toolkit.prices.times import CLOCK, Times, iso, parse_times
 
-Sources = PathLike | pd.DataFrame | Iterable[PathLike]
+Sources: TypeAlias = PathLike | pd.DataFrame | Iterable[PathLike]
 
 
 def sample_prices() -> Path:
@@ -34,7 +34,9 @@ def _times(rows: pd.DataFrame, roles: dict[str, int], date_order: str | None) ->
     if "date" in roles and "time" in roles:
         date, clock = (rows[roles[role]].astype(str).str.strip() for role in ("date", "time"))
         if clock.head(50).str.fullmatch(r"\d{1,6}").all():  # 93000 for 09:30:00
-            clock = clock.str.zfill(6 if clock.str.len().max() > 4 else 4).str.replace(r"(\d\d)(?=\d)", r"\1:", regex=True)
+            clock = clock.str.zfill(6 if clock.str.len().max() > 4 else 4).str.replace(
+                r"(\d\d)(?=\d)", r"\1:", regex=True
+            )
         if clock.head(50).str.match(CLOCK).any():
             return parse_times(date.str.removesuffix(" 00:00:00") + " " + clock, date_order)
     named = [roles[role] for role in ("date", "time") if role in roles]
@@ -44,7 +46,11 @@ def _times(rows: pd.DataFrame, roles: dict[str, int], date_order: str | None) ->
         # A price or a counter under an unknown header is no spreadsheet day number.
         if named or not rows[column].astype(str).head(50).str.fullmatch(r"\d{1,7}(\.\d*)?").any():
             found.append(parse_times(rows[column], date_order))
-    best = max(found, key=lambda times: pd.Index(times[0]).nunique(), default=None) if len(found) > 1 else next(iter(found), None)
+    best = (
+        max(found, key=lambda times: pd.Index(times[0]).nunique(), default=None)
+        if len(found) > 1
+        else next(iter(found), None)
+    )
     if best and np.isnat(best[0]).mean() < 0.5:
         return best
     if named and not rows[named[0]].astype(str).head(50).str.fullmatch(r"\d{1,4}").all():
@@ -73,7 +79,9 @@ def _series(rows: pd.DataFrame, roles: dict[str, int], name: str, reading: Readi
     ohlc[np.isinf(ohlc) | ((ohlc == 0) & ~(ohlc < 0).any())] = np.nan  # vendors write 0 for "no quote"
     priced = ~np.isnan(ohlc)
     if not priced.all(0).any():
-        raise InputError("it has closing prices only" if priced[3].any() and not priced[:3].any() else "no row holds four prices")
+        raise InputError(
+            "it has closing prices only" if priced[3].any() and not priced[:3].any() else "no row holds four prices"
+        )
     time, offset = _times(rows, roles, reading.date_order) or (None, None)
     volume = numbers(rows[roles["volume"]], decimal) if "volume" in roles else None
     candles = Candles(ohlc, time=time, utc_offset=offset, volume=volume, symbol=name)
@@ -85,10 +93,10 @@ def _series(rows: pd.DataFrame, roles: dict[str, int], name: str, reading: Readi
         candles = candles[~undated]
     missing = np.isnan(candles.ohlc)
     report(candles, missing.any(0).sum(), "rows dropped: missing prices")
-    candles = candles[~missing.all(0)]  # a holiday's row: no bar is lost
+    candles = candles[np.flatnonzero(~missing.all(0))]  # a holiday's row: no bar is lost
     if (instants := candles.instants) is not None:
         candles = _in_time_order(candles, instants)
-    partial = np.isnan(candles.ohlc).any(0)
+    partial = np.isnan(candles.ohlc.sum(0))
     candles = replace(candles, breaks=candles.breaks | partial).kept(~partial)
 
     valid = repaired(candles.ohlc)
@@ -113,7 +121,9 @@ def _tickers(table: Table, name: str, reading: Reading) -> list[Candles]:
             parts[ticker] = rows, roles
             continue
         priced = rows[rows[roles["close"]].astype(str).str.contains(r"\d")]  # not footers or repeated headers
-        for symbol, own in priced.groupby(priced[roles["symbol"]].astype(str).str.strip().ffill().fillna(""), sort=False):
+        for symbol, own in priced.groupby(
+            priced[roles["symbol"]].astype(str).str.strip().ffill().fillna(""), sort=False
+        ):
             parts[str(symbol)] = own, roles
     if not parts:
         raise InputError("no row holds four prices")
@@ -164,13 +174,19 @@ def read_prices(
         except UsageError:
             raise
         except (InputError, OSError) as error:
-            message = f"{source if isinstance(source, Path) else 'the table'}: {getattr(error, 'strerror', None) or error}"
+            message = (
+                f"{source if isinstance(source, Path) else 'the table'}: {getattr(error, 'strerror', None) or error}"
+            )
             if failures is None or len(inputs) == 1:
                 raise InputError(message) from error
             failures.append(message)
             log.error("error: %s", message)
     if not series:
-        raise InputError(f"no ticker is called {reading.symbol}; choose from {', '.join(others[:40])}" if others else "no file could be read")
+        raise InputError(
+            f"no ticker is called {reading.symbol}; choose from {', '.join(others[:40])}"
+            if others
+            else "no file could be read"
+        )
     return series
 
 

@@ -16,7 +16,17 @@ from toolkit.prices.times import parse_times
 
 _MINUTE, _HOUR, _DAY = 60_000, 3_600_000, 86_400_000  # all arithmetic is in milliseconds
 _WEEK, _MONTH = 7 * _DAY, 31 * _DAY
-_UNITS = {"s": 1000, "m": _MINUTE, "min": _MINUTE, "h": _HOUR, "d": _DAY, "w": _WEEK, "wk": _WEEK, "mo": _MONTH, "mn": _MONTH}
+_UNITS = {
+    "s": 1000,
+    "m": _MINUTE,
+    "min": _MINUTE,
+    "h": _HOUR,
+    "d": _DAY,
+    "w": _WEEK,
+    "wk": _WEEK,
+    "mo": _MONTH,
+    "mn": _MONTH,
+}
 _FIRST_MONDAY = 4 * _DAY
 
 
@@ -71,7 +81,9 @@ def resample(candles: Candles, reading: Reading) -> Candles:
     length = _length(reading.timeframe or "")
     if candles.time is None or candles.instants is None or len(candles) < 2:
         raise InputError("--timeframe needs at least two bars, with times")
-    time, offset = _in_zone(candles.instants, reading.timezone) if reading.timezone else (candles.time, candles.utc_offset)
+    time, offset = (
+        _in_zone(candles.instants, reading.timezone) if reading.timezone else (candles.time, candles.utc_offset)
+    )
     step = int(np.quantile(np.diff(candles.instants).astype(int), 0.25, method="lower"))
     clock = time.astype(int) - step * reading.close_stamped
     start = _session_start(clock, length, reading.session_start)
@@ -79,7 +91,9 @@ def resample(candles: Candles, reading: Reading) -> Candles:
         raise InputError(f"bars {pd.Timedelta(step, 'ms')} apart cannot be made into {reading.timeframe} bars")
     if length < 1.2 * step and not (reading.timezone or reading.close_stamped):
         return candles
-    rule = {_WEEK: "on Mondays", _MONTH: "on the 1st"}.get(length, f"each day from {start // _HOUR:02}:{start % _HOUR // _MINUTE:02}")
+    rule = {_WEEK: "on Mondays", _MONTH: "on the 1st"}.get(
+        length, f"each day from {start // _HOUR:02}:{start % _HOUR // _MINUTE:02}"
+    )
     log.warning(
         "%s: %s bins start %s (%s) and are stamped with their start",
         candles.symbol or "prices", reading.timeframe, rule, reading.timezone or "the file's clock",
@@ -95,7 +109,12 @@ def resample(candles: Candles, reading: Reading) -> Candles:
         new |= np.diff(offset) != np.timedelta64(0)
     first = np.flatnonzero(np.r_[True, new])
     last = np.r_[first[1:], len(clock)] - 1
-    ohlc = [candles.open[first], np.maximum.reduceat(candles.high, first), np.minimum.reduceat(candles.low, first), candles.close[last]]
+    ohlc = [
+        candles.open[first],
+        np.maximum.reduceat(candles.high, first),
+        np.minimum.reduceat(candles.low, first),
+        candles.close[last],
+    ]
     merged = Candles(
         np.array(ohlc), time=begin[first].astype("datetime64[ms]"), symbol=candles.symbol,
         utc_offset=None if offset is None else offset[first],

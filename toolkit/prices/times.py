@@ -25,11 +25,15 @@ def _from_numbers(values: pd.Series) -> Times:
             text = values.round().astype("Int64").astype(str)
             return pd.to_datetime(text, format=layout, errors="coerce").to_numpy(_UNIT), None
     if 10_000 < typical < 80_000:  # a spreadsheet's day numbers
-        return pd.to_datetime(values, unit="D", origin="1899-12-30", errors="coerce").dt.round("s").to_numpy(_UNIT), None
+        return pd.to_datetime(values, unit="D", origin="1899-12-30", errors="coerce").dt.round("s").to_numpy(
+            _UNIT
+        ), None
     # Unix times. Exchanges have changed their unit in mid-file, so each value shows its own.
     per_second = 1000.0 ** np.digitize(values.abs(), [2e10, 2e13, 2e16])
     milliseconds = (values / per_second * 1000).round().where((typical > 1e8) & (values.abs() < 1e19))
-    return pd.to_datetime(milliseconds, unit="ms", errors="coerce").to_numpy(_UNIT), np.zeros(len(values), "timedelta64[m]")
+    return pd.to_datetime(milliseconds, unit="ms", errors="coerce").to_numpy(_UNIT), np.zeros(
+        len(values), "timedelta64[m]"
+    )
 
 
 def _split_zone(text: pd.Series) -> tuple[pd.Series, Array | None]:
@@ -88,7 +92,9 @@ def _from_text(text: pd.Series, date_order: str | None) -> Array:
     faults = [(times.isna().sum(), _reversals(times)) for times in readings]
     if faults[0] == faults[1] and not readings[0].equals(readings[1]):
         example = text[readings[0].notna() & (readings[0] != readings[1])].iloc[0]
-        raise InputError(f"dates such as {example} may be day first or month first; say which with --date-order dmy or mdy")
+        raise InputError(
+            f"dates such as {example} may be day first or month first; say which with --date-order dmy or mdy"
+        )
     return readings[faults.index(min(faults))].to_numpy(_UNIT)
 
 

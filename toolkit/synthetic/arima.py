@@ -42,7 +42,9 @@ class Arma:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 models = [
-                    ARIMA(order, with_intercept=False, maxiter=25, concentrate_scale=True).fit(sample / sample.std(), cov_type="none")
+                    ARIMA(order, with_intercept=False, maxiter=25, concentrate_scale=True).fit(
+                        sample / sample.std(), cov_type="none"
+                    )
                     for order in _ORDERS[: None if search else 1]
                 ]
             fitted = min(models, key=lambda model: model.bic()).arima_res_
@@ -103,4 +105,6 @@ def extrapolate(candles: Candles, bars: int, seed: int = 0) -> Candles:
         return Candles(new.ohlc, row=candles.rows[-1] + 1 + np.arange(bars), symbol=candles.symbol)
     step = np.sort(np.diff(candles.time))[len(candles) // 2 - 1]
     offset = None if candles.utc_offset is None else np.repeat(candles.utc_offset[-1:], bars)
-    return Candles(new.ohlc, time=candles.time[-1] + step * np.arange(1, bars + 1), utc_offset=offset, symbol=candles.symbol)
+    return Candles(
+        new.ohlc, time=candles.time[-1] + step * np.arange(1, bars + 1), utc_offset=offset, symbol=candles.symbol
+    )
