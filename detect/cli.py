@@ -92,8 +92,8 @@ def detect(
     if out:
         from detect.reports.journal import Journal
 
-        if any(path.resolve() == out.resolve() for path in paths):
-            raise InputError(f"{out} is an input; choose another folder for the results")
+        if any(image.absolute().is_relative_to(out.absolute()) for image in images):
+            raise InputError(f"{out} holds input images; choose another folder for the results")
         records = Journal(out, detector, overwrite).update(images, jobs)
     if json_file and str(json_file) != "-":
         records = progress(records, "Detecting", len(images))

@@ -87,7 +87,7 @@ class Detector:
         # A see-through chart is read on the backdrop that shows it best.
         image, (charts, reason) = max(
             ((image, self._finder.find(image)) for image in images),
-            key=lambda reading: sum((1 / (1 + chart.error.max(0))).sum() for chart in reading[1][0]),
+            key=lambda reading: sum(chart.clarity for chart in reading[1][0]),
         )
         if not charts:
             return Result(file, "no_chart", self.names, reason, image=image)

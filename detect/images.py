@@ -14,7 +14,7 @@ from PIL import Image, ImageOps
 from toolkit.candles import Array
 from toolkit.console import log
 from toolkit.errors import InputError
-from toolkit.files import PathLike, expand, walk
+from toolkit.files import PathLike, expand, walk, written_by
 
 SUFFIXES = frozenset((".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", ".gif", ".tif", ".tiff"))
 _UNOPENABLE = frozenset((".heic", ".heif", ".avif", ".jxl", ".svg", ".psd", ".dng"))
@@ -32,7 +32,9 @@ def find_images(patterns: Iterable[PathLike], skip_output_of: str | None = None)
     found: list[Path] = []
     unopenable = 0
     for pattern in patterns:
-        for path in expand([pattern], skip_output_of):
+        for path in expand([pattern]):
+            if written_by(path, skip_output_of):
+                continue
             if path == Path(pattern) and not path.is_dir():
                 found.append(path)
                 continue

@@ -77,7 +77,7 @@ class Run:
 
     def pending(self, name: str, stage: str) -> bool:
         done = (self.folder / name).exists()
-        log.info("%s%s", stage, ": already done" if done else "")
+        log.info("%s%s", stage, ": already done (--overwrite does it again)" if done else "")
         return not done
 
     def train(self, dataset: Dataset, training: Training, sections: Sequence[Section] = ()) -> Evaluation:

@@ -68,7 +68,8 @@ def training_command(recipe: Recipe) -> typer.Typer:
             ),
         ] = None,
         size: Annotated[
-            int | None, Option(help="The network's input, in pixels. Default: as drawn, or 640 for screenshots.")
+            int | None,
+            Option(help="The network's input, in pixels. Default: as drawn; 64 for crops, 640 for screenshots."),
         ] = None,
         batch: Annotated[int | None, Option(help="Default: 64, or 8 for large pictures.")] = None,
         device: Annotated[str | None, Option(help="cpu, mps, 0 or 0,1. Default: a GPU if there is one.")] = None,

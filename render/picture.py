@@ -66,7 +66,7 @@ def annotate(
     zoom = max(1, -(-least_side // max(image.shape[:2])))
     canvas = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST)
     height, width = canvas.shape[:2]
-    scale = float(np.clip(max(width, height) / 2800, 0.42, 1.2))
+    scale = float(np.clip(max(width, height) / 2100, 0.42, 1.6))
     stroke = max(1, round(scale * 2.5))
     boxes = (boxes * zoom).round().astype(int) + np.array([0, -2, 0, 2])
     taken, labels = boxes.astype(float), []

@@ -8,6 +8,7 @@ Needs Chromium and the capture extra. The result is for measuring: never train o
 """
 
 import shutil
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -48,7 +49,7 @@ PAINTS = (
     ("#eb3341", "#12a150"),
     ("#2979ff", "#ff9100"),
 )
-SIZES = ((800, 500), (1024, 600), (1280, 720), (1600, 900), (420, 640))
+SIZES = ((800, 500), (1024, 600), (1280, 720), (420, 640))
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -115,13 +116,19 @@ def capture(
     (out / "data.yaml").unlink(missing_ok=True)
     (out / "images").mkdir(exist_ok=True)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=browser_path, args=OFFLINE)
+        # An emulated pixel ratio alone leaves some engines' canvases at a ratio of 1.
+        browser = cache(
+            lambda scale: playwright.chromium.launch(
+                executable_path=browser_path, args=[*OFFLINE, f"--force-device-scale-factor={scale}"]
+            )
+        )
         for number in progress(range(count), "Capturing", count):
             engine, (width, height) = list(ENGINES)[number % len(ENGINES)], dice.choice(SIZES)
             shown, chart = random_chart(series, width, dice)
-            page = browser.new_page(
+            scale = dice.choice([1, 1, 1.25, 1.5, 2])
+            page = browser(scale).new_page(
                 viewport={"width": width, "height": height},
-                device_scale_factor=dice.choice([1, 1, 1.25, 1.5, 2]),
+                device_scale_factor=scale,
                 offline=True,
                 locale="en-US",
             )

@@ -29,7 +29,7 @@ from toolkit.patterns.rules import Rules
 from toolkit.prices.reading import load_prices
 from toolkit.prices.splits import split_by_time
 
-FINDER_STEPS = {"spotter": 19_000, "reader": 21_000}
+FINDER_STEPS = {"spotter": 24_000, "reader": 21_000}
 app = new_app()
 
 

@@ -1,5 +1,7 @@
 """Small series and charts that tests share."""
 
+import os
+import re
 import subprocess
 import sys
 from functools import cache
@@ -58,3 +60,35 @@ def command(name, *arguments, cwd=None, code=0):
 
 def files_of(folder: Path) -> dict[str, bytes]:
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+_WATCHER = """
+import os, sys
+
+def watch(event, arguments):
+    connecting = event in ("socket.connect", "socket.sendto") and not isinstance(arguments[1], (str, bytes))
+    installing = event in ("subprocess.Popen", "os.system", "os.exec") and "install" in str(arguments[:2]).split("'")
+    if os.environ["WATCH_LOOPBACK"] == "allow" and ("127.0.0.1" in str(arguments) or "localhost" in str(arguments)):
+        return
+    if connecting or installing or event in ("socket.getaddrinfo", "socket.gethostbyname", "urllib.Request"):
+        with open(os.environ["WATCH_LOG"], "a") as log:
+            print(event, arguments, file=log)
+        raise PermissionError(event)
+
+sys.addaudithook(watch)
+open(os.environ["WATCH_LOG"], "a").close()
+"""
+
+
+def watched(folder, *arguments, loopback="refuse"):
+    """Run Python in a clean environment. It and its children refuse, and note in watch.log, any use of the network or pip."""
+    (folder / "sitecustomize.py").write_text(_WATCHER)
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not re.match("PYTEST|CI$|YOLO|ULTRA|NO_ALBU|ORT_|RAY_", name)
+    }
+    environment |= {"PYTHONPATH": str(folder), "WATCH_LOG": str(folder / "watch.log"), "WATCH_LOOPBACK": loopback}
+    return subprocess.run(
+        [sys.executable, *map(str, arguments)], cwd=folder, env=environment, capture_output=True, text=True
+    )

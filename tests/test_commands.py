@@ -1,14 +1,13 @@
 """The commands as users meet them."""
 
 import json
-import os
 import re
 import shlex
 import subprocess
 import sys
 
 import pytest
-from support import CAPTURES, ROOT, command, frame
+from support import CAPTURES, ROOT, command, frame, watched
 
 from toolkit.onnx_file import save_onnx, shipped
 
@@ -86,36 +85,10 @@ def test_the_manuals_quick_examples_run(tmp_path, page):
             (tmp_path / target).write_text(command(*words, cwd=tmp_path).stdout, encoding="utf-8")
 
 
-WATCHER = """
-import os, sys
-
-def watch(event, arguments):
-    connecting = event in ("socket.connect", "socket.sendto") and not isinstance(arguments[1], (str, bytes))
-    installing = event in ("subprocess.Popen", "os.system", "os.exec") and "install" in str(arguments[:2]).split("'")
-    if connecting or installing or event in ("socket.getaddrinfo", "socket.gethostbyname", "urllib.Request"):
-        with open(os.environ["WATCH_LOG"], "a") as log:
-            print(event, arguments, file=log)
-        raise PermissionError(event)
-
-sys.addaudithook(watch)
-open(os.environ["WATCH_LOG"], "a").close()
-"""
-
-
 def test_no_command_touches_the_network_or_installs_anything(tmp_path):
     """Ultralytics goes quiet under pytest, so each command runs in a process that does not know of it."""
-    (tmp_path / "sitecustomize.py").write_text(WATCHER)
-    environment = {
-        name: value for name, value in os.environ.items() if not re.match("PYTEST|CI$|YOLO|ULTRA|NO_ALBU|ORT_", name)
-    }
-    environment |= {"PYTHONPATH": str(tmp_path), "WATCH_LOG": str(tmp_path / "watch.log")}
     frame(4000).to_csv(tmp_path / "prices.csv")
     script = str(ROOT / "scripts" / "train_timeframe.py")
-
-    def watched(*arguments):
-        return subprocess.run(
-            [sys.executable, *map(str, arguments)], cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
 
     for arguments in (
         ["-m", "toolkit", "fit", "prices.csv", "--steps", 5, "--adversarial", "--out", "cnn.onnx"],
@@ -149,8 +122,8 @@ def test_no_command_touches_the_network_or_installs_anything(tmp_path):
         ],
         ["-c", "from detect.eval_cli import main; main()", "set", "--model", "talib", "--out", "scores"],
     ):
-        done = watched(*arguments)
+        done = watched(tmp_path, *arguments)
         assert done.returncode == 0, done.stderr
     assert (tmp_path / "watch.log").read_text() == ""
-    watched("-c", "import socket; socket.getaddrinfo('localhost', 9)")
+    watched(tmp_path, "-c", "import socket; socket.getaddrinfo('localhost', 9)")
     assert "getaddrinfo" in (tmp_path / "watch.log").read_text()

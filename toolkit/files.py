@@ -18,12 +18,12 @@ _MAX_MEGABYTES = 2048
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1250", "cp1251", "gb18030"]
 
 
-def expand(patterns: Iterable[PathLike], skip_output_of: str | None = None) -> list[Path]:
+def expand(patterns: Iterable[PathLike]) -> list[Path]:
     """Expand wildcards, which Windows shells leave to us. What matches nothing stays as typed."""
     paths: list[Path] = []
     for pattern in map(os.path.expanduser, patterns):
         matches = [] if os.path.exists(pattern) else sorted(glob.glob(pattern, recursive=True))
-        paths += [p for p in map(Path, matches) if not _within(p, skip_output_of)] if matches else [Path(pattern)]
+        paths += map(Path, matches or [pattern])
     return paths
 
 
@@ -33,7 +33,9 @@ def owner(folder: Path) -> str | None:
     return marker.read_text(encoding="utf-8").strip() if marker.is_file() else None
 
 
-def _within(path: Path, command: str | None) -> bool:
+def written_by(path: Path, command: str | None) -> bool:
+    """Whether `path` lies in an output folder of `command`."""
+    path = path.absolute()
     return command is not None and any(owner(folder) == command for folder in (path, *path.parents))
 
 
@@ -71,12 +73,14 @@ def writing(path: Path) -> Iterator[Path]:
 
 
 def read_text(path: Path) -> str:
-    import charset_normalizer
-
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as stream:
-        data = b"".join(islice(iter(lambda: stream.read(1 << 20), b""), _MAX_MEGABYTES + 1))
+        data = b"".join(islice(iter(lambda: stream.read(1 << 16), b""), 16 * _MAX_MEGABYTES + 1))
     if len(data) > _MAX_MEGABYTES << 20:
         raise InputError("it holds more than the limit of 2 GB of text; split it")
+    if data.isascii() and b"\0" not in data:  # a dataset has a label file for every picture, so this must be quick
+        return data.decode()
+    import charset_normalizer
+
     readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=0.9)
     text = min(
         readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset or "\0" in str(reading), default=None

@@ -9,7 +9,7 @@ import numpy as np
 
 from detect.finder.sampling import CANDLE, EMPTY, OTHER, SPOTTER_ROW, Strips, shrunk
 from render.draw.dice import Dice
-from render.draw.lookalikes import LOOKALIKES
+from render.draw.lookalikes import LOOKALIKES, renko
 from render.draw.plain import Chart
 from render.draw.scene import Scene, draw_scene
 from toolkit.candles import Array, Candles, heikin_ashi, mirrored
@@ -27,6 +27,9 @@ def _prices(series: Sequence[Candles], bars: int, dice: Dice) -> Array:
         ohlc = source.ohlc[:, start : start + bars]
         if (ohlc[1] > ohlc[2]).mean() > 0.85:
             ohlc = mirrored(ohlc) if dice.chance(0.5) else ohlc
+            if dice.chance(0.06):  # a market whose bars are a tick or two tall
+                tick = (ohlc[1] - ohlc[2]).mean() / dice.uniform(1.3, 4)
+                return (ohlc / tick).round() * tick
             return heikin_ashi(ohlc) if dice.chance(0.03) else ohlc
 
 
@@ -44,7 +47,8 @@ def spotter_example(series: Sequence[Candles], dice: Dice) -> tuple[Array, Array
     """An input, and (3, rows, columns) targets: centre lines, "among candles", and the log pitch."""
     across, down = dice.choices(list(_SQUEEZES), list(_SQUEEZES.values()))[0]
     width, height = SPOTTER_SIZE
-    lookalike = dice.choice(LOOKALIKES) if dice.chance(0.2) else None
+    # Squeezed, Renko bricks look like a trend of candles; the reader tells them apart.
+    lookalike = dice.choice([other for other in LOOKALIKES if other is not renko]) if dice.chance(0.17) else None
     pitch = dice.log_uniform(2.8, 15) if dice.chance(0.75) else dice.log_uniform(14, 48)
     if lookalike is None and dice.chance(0.08):
         pitch = dice.uniform(1.1, 2.8)

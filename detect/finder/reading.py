@@ -7,14 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from detect.finder.sampling import CANDLE, EMPTY, MAX_ROWS, Strips
-from detect.finder.spotting import Spots
 from toolkit.candles import Array
 from toolkit.onnx_file import OnnxFile
 
 _ROWS = np.array([32, 48, 64, 80, 96, 128, 160, 208, 272, 384, 544, 768, 1088, 1536, MAX_ROWS])
 _MARGIN = 7
 _ROWS_AT_ONCE = 2048  # fits in cache
-_PAST_THE_ENDS = 12  # slots tried beyond each end of a chain
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,38 +79,43 @@ class ChartReader:
                 column[again] = values
         return slots
 
-    def between(self, candles: Slots, before: Array, ends: bool = False) -> Slots:
-        """Read the slots in the gap after each of the candles `before`, and with `ends` the one beyond each end."""
-        aims = []
-        for n in before.tolist():
-            count = round((candles.x[n + 1] - candles.x[n]) / self.pitch)
-            near = candles.edges[n : n + 2]
-            aims += [(x, near.min(), near.max()) for x in np.linspace(candles.x[n], candles.x[n + 1], count + 1)[1:-1]]
-        for n, side in ((0, -1), (-1, 1)) if ends else ():
-            if 0 < (x := candles.x[n] + side * self.pitch) < self._width:
-                aims.append((x, candles.edges[n, 0], candles.edges[n, 3]))
-        x, top, bottom = np.reshape(aims, (-1, 3)).T
-        return self.read(x, top - candles.usual_range / 2, bottom + candles.usual_range / 2)
+    def _around(self, x: Array, near: Array, usual_range: float) -> Slots:
+        """Read slots whose candles, if any, would lie near the (n, k) edges of their neighbours."""
+        return self.read(x, near.min(1) - usual_range / 2, near.max(1) + usual_range / 2)
 
-    def follow(self, chain: Spots) -> tuple[Slots, Slots]:
-        """A chain's candles, and the slots among them that hold none."""
-        seen = self.read(chain.x, chain.top, chain.bottom)
-        candles = seen[seen.kind[:, CANDLE] * 2 + chain.score > 1.35]
-        if len(candles) < max(2, len(seen) / 2):
-            return candles[:0], candles[:0]
-        vacant = []
+    def between(self, candles: Slots, before: Array) -> Slots:
+        """Read the slots in the gap after each of the candles `before`."""
+        counts = (np.diff(candles.x)[before] / self.pitch).round().astype(int)
+        x = [np.linspace(*candles.x[n : n + 2], count + 1)[1:-1] for n, count in zip(before, counts, strict=True)]
+        owner = np.repeat(before, [len(part) for part in x])
+        near = np.hstack([candles.edges[owner], candles.edges[owner + 1]])
+        return self._around(np.concatenate([[], *x]), near, candles.usual_range)
+
+    def filled(self, candles: Slots) -> tuple[Slots, Slots]:
+        """With the candles that the spotter missed in the gaps; and the slots there that hold none."""
         gaps = np.flatnonzero(np.diff(candles.x) > 1.5 * self.pitch)
-        seamless = len(gaps) <= max(1, len(candles) // 12)
-        for _ in range(_PAST_THE_ENDS):
-            extra = self.between(candles, gaps, ends=True)
-            inside = (extra.x > candles.x[0]) & (extra.x < candles.x[-1])
-            alone = np.abs(extra.x[:, None] - candles.x).min(1) > 0.6 * self.pitch
-            # Within a chart that leaves no slots empty, a slot that is not empty is most likely a candle.
-            needed = np.where(inside, np.where(seamless & (extra.kind[:, EMPTY] < 0.2), 0.2, 0.7), 0.95)
-            real = alone & (extra.kind[:, CANDLE] > needed)
-            vacant.append(extra[inside & ~real])
-            candles, gaps = Slots.join([candles, extra[real]]), gaps[:0]
-            candles = candles[np.argsort(candles.x)]
-            if not (real & ~inside).any():
-                break
-        return candles[np.r_[True, np.diff(candles.x) > 0.5 * self.pitch]], Slots.join(vacant)
+        extra = self.between(candles, gaps)
+        # In a chart that leaves no slots empty, a slot that is not empty is most likely a candle.
+        seamless = np.sum(extra.kind[:, EMPTY] > 0.5) <= len(candles) // 25
+        likely = extra.kind[:, CANDLE] > np.where(seamless & (extra.kind[:, EMPTY] < 0.3), 0.1, 0.7)
+        candles = Slots.join([candles, extra[likely]])
+        candles = candles[np.argsort(candles.x)]
+        return candles[np.r_[True, np.diff(candles.x) > 0.5 * self.pitch]], extra[~likely]
+
+    def extended(self, candles: Slots, left: float, right: float) -> Slots:
+        """Follow the candles outwards from both ends, as far as they go between `left` and `right`."""
+        parts, ends, sides = [candles], candles[np.array([0, -1])], np.array([-1, 1])
+        usual_range, flat = candles.usual_range, np.zeros(2)
+        while (open_ := ((x := ends.x + sides * self.pitch) > max(left, 0)) & (x < min(right, self._width))).any():
+            ends = self._around(x[open_], ends.edges[open_], usual_range)
+            # A dashed line is a row of dojis, so a flat candle has to be very convincing, and few may follow.
+            flat = (flat[open_] + 1) * (np.ptp(ends.edges, axis=1) < 2)
+            real = (
+                (ends.kind[:, CANDLE] > np.where(flat, 0.99, 0.9))
+                & (flat < 3)
+                & (np.abs(ends.x - x[open_]) < 0.3 * self.pitch)
+            )
+            ends, sides, flat = ends[real], sides[open_][real], flat[real]
+            parts.append(ends)
+        candles = Slots.join(parts)
+        return candles[np.argsort(candles.x)]

@@ -45,7 +45,7 @@ class _Look:
     thin_pitch: Array
 
 
-def _look(spotter: OnnxFile, view: Array, across: int, down: int, origin: tuple[int, int] = (0, 0)) -> _Look:
+def _look(spotter: OnnxFile, view: Array, across: float, down: int, origin: tuple[int, int] = (0, 0)) -> _Look:
     """`view` is the image from `origin` on, already shrunk by `across` and `down`."""
     height, width = view.shape[:2]
     backdrop = np.median(view[:: height // 12 + 1, :: width // 12 + 1], axis=(0, 1)).tolist()
@@ -62,7 +62,7 @@ def _look(spotter: OnnxFile, view: Array, across: int, down: int, origin: tuple[
         return np.bincount(blob, values * weight**2, count - 1) / np.bincount(blob, weight**2, count - 1)
 
     scale = np.array([across, down * SPOTTER_ROW])
-    top = stats[1:, cv2.CC_STAT_TOP] * scale[1] + origin[1]
+    top = stats[1:, cv2.CC_STAT_TOP] * float(scale[1]) + origin[1]
     spots = Spots(
         mean(column + 0.5 + (after - before) / (before + weight + after)) * across + origin[0],
         top, top + stats[1:, cv2.CC_STAT_HEIGHT] * scale[1],
@@ -75,7 +75,7 @@ def _look(spotter: OnnxFile, view: Array, across: int, down: int, origin: tuple[
     large = np.flatnonzero(cells >= 16)
     corners = np.hstack([stats[large, :2], stats[large, :2] + stats[large, 2:4]]) * np.tile(scale * (2, 1), 2)
     pitch = np.exp(np.bincount(region[dense], log_pitch[dense], len(stats))[large] / cells[large]) * across
-    return _Look(spots, corners + origin * 2, pitch)
+    return _Look(spots, (corners + origin * 2).astype(int), pitch)
 
 
 def _merged(regions: Array, margin: int) -> list[list[int]]:
@@ -90,26 +90,34 @@ def _merged(regions: Array, margin: int) -> list[list[int]]:
     return merged
 
 
-def spot(spotter: OnnxFile, image: Array) -> tuple[Spots, bool]:
-    """Possible candles at every pitch, and whether there is a stretch of candles too thin to read."""
+def _closer(spotter: OnnxFile, image: Array, look: _Look, across: float) -> tuple[Spots, int]:
+    """Wherever `look` found candles too close together, its spots give way to those of a look twice as wide."""
+    if across < 1:
+        return look.spots, 0
+    widths = (look.thin[:, 2] - look.thin[:, 0])[look.thin_pitch < 3]
+    parts, too_thin, kept = [], int(widths.sum()) * (across == 1), np.ones(len(look.spots), bool)
+    for left, top, right, bottom in _merged(look.thin, round(16 * across)):
+        region, spots = image[top:bottom, left:right], look.spots
+        if not region.size:
+            continue
+        down = 4 if len(region) > 200 else 2
+        view = shrunk(region, 1, down)
+        view = view if across > 1 else cv2.resize(view, None, fx=2, fy=1)
+        found, thin = _closer(spotter, image, _look(spotter, view, across / 2, down, (left, top)), across / 2)
+        parts.append(found[found.pitch < 6.5 * across])
+        too_thin += thin
+        inside = (spots.x > left + 4 * (left > 0)) & (spots.x < right - 4) & (spots.bottom > top) & (spots.top < bottom)
+        kept &= ~(inside & (spots.pitch < 4.5 * across))
+    return Spots.join([look.spots[kept], *parts]), too_thin
+
+
+def spot(spotter: OnnxFile, image: Array) -> tuple[Spots, int]:
+    """Possible candles at every pitch, and how many pixels across are candles too thin to read."""
     height, width = image.shape[:2]
     across, down = (1, 2 if height <= 200 else 4) if height * width <= _SMALL_IMAGE else (2, 8 if height > 560 else 4)
     view = shrunk(image, across, down)
-    first = _look(spotter, view, across, down)
-    closer = [first]
-    if across > 1:
-        regions = _merged(first.thin, 32)
-        closer = [
-            _look(spotter, shrunk(image[t:b, a:z], 1, 4), 1, 4, (a, t))
-            for a, t, z, b in regions
-            if t < height and a < width
-        ]
-    found = [first.spots[first.spots.pitch > (0.8 * _COMFORTABLE[0] * across if across > 1 else 0)]]
-    found += [look.spots[look.spots.pitch < 12] for look in closer if look is not first]
+    spots, too_thin = _closer(spotter, image, _look(spotter, view, across, down), across)
     if width > 6 * _COMFORTABLE[1] * across:
         wide = _look(spotter, shrunk(view, 4, 2), 4 * across, 2 * down).spots
-        found.append(wide[wide.pitch > 0.7 * _COMFORTABLE[1] * across])
-    too_thin = any(
-        ((look.thin_pitch < THINNEST + 0.4) & (look.thin[:, 2] - look.thin[:, 0] > 80)).any() for look in closer
-    )
-    return Spots.join(found), too_thin
+        spots = Spots.join([spots, wide[wide.pitch > 0.7 * _COMFORTABLE[1] * across]])
+    return spots, too_thin

@@ -7,6 +7,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from detect.yolo.dataset import Dataset
 from detect.yolo.model import KIND
 from detect.yolo.settings import Training
@@ -32,6 +34,14 @@ def _charts(dataset: Dataset) -> dict[str, Any] | None:
     }
 
 
+def _size_for(dataset: Dataset) -> int:
+    """Crops, whose boxes are a fair share of the picture, are as legible at 64 pixels as drawn charts."""
+    boxes = np.concatenate([dataset.truth(image, 1, 1).xyxy for image in dataset.images("train")[:500]])
+    if not len(boxes):
+        raise InputError(f"{dataset.index}: its train images have no labels")
+    return 64 if np.median(boxes[:, 2] - boxes[:, 0]) > 0.06 else _SCREENSHOT_SIZE
+
+
 def train_detector(
     dataset: Dataset, folder: Path, training: Training = Training(), started: float | None = None
 ) -> list[dict[str, float]]:
@@ -47,7 +57,7 @@ def train_detector(
     from toolkit.learning import to_onnx
 
     charts = _charts(dataset)
-    drawn = dataset.manifest["settings"]["size"] if dataset.manifest else (_SCREENSHOT_SIZE,) * 2
+    drawn = dataset.manifest["settings"]["size"] if dataset.manifest else (_size_for(dataset),) * 2
     width, height = (training.size or max(64, -(-side // 32) * 32) for side in drawn)
     network, history = fit(
         dataset, folder, training, (width, height), max(10, charts["reach"] if charts else 0), started

@@ -127,7 +127,7 @@ def _colours(dice: Dice, ink: Colour) -> tuple[Colour, Colour]:
 def _paints(dice: Dice, background: Colour, ink: Colour) -> tuple[Paint, Paint]:
     up, down = map(Paint.solid, _colours(dice, ink))
     neutral = mix(ink, background, dice.uniform(0, 0.5))
-    kind = dice.choices(["filled", "hollow", "mono", "outlined", "translucent"], [38, 23, 14, 12, 13])[0]
+    kind = dice.choices(["filled", "hollow", "mono", "outlined", "translucent"], [32, 26, 18, 12, 12])[0]
     if kind == "mono":
         line = dice.choice([ink, neutral, dice.colour(120), dice.colour()])
         up, down = Paint(background, line, line, dice.choice([0, 1])), Paint(dice.choice([line, ink]), line, line)

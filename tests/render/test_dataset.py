@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 import yaml
-from support import command, files_of, sample
+from support import command, files_of, sample, watched
 
 from detect.yolo.dataset import Dataset
 from render.dataset import writing
@@ -77,20 +77,13 @@ def test_coco_repeats_the_labels(dataset):
     )
 
 
-@pytest.mark.parametrize("elsewhere", [{"jobs": 2}, {"ray": "local"}], ids=["processes", "ray"])
-def test_the_same_seed_gives_the_same_bytes_anywhere(tmp_path, monkeypatch, elsewhere):
-    from toolkit.patterns.models import series_model
-
-    monkeypatch.setattr(writing, "_SHARD_PIXELS", 1)
-    for name, options in (("here", {"jobs": 1}), ("there", elsewhere)):
-        write_dataset(
-            split_by_time([sample()]),
-            series_model("gaf"),
-            tmp_path / name,
-            Rendering(200, styles=("yahoo", "random"), seed=3),
-            **options,
-        )
-    assert files_of(tmp_path / "here") == files_of(tmp_path / "there")
+def test_the_same_seed_gives_the_same_bytes_on_any_workers_and_ray_stays_on_loopback(tmp_path):
+    for name, options in {"one": ("--jobs", 1), "two": ("--jobs", 2), "ray": ("--ray", "local")}.items():
+        settings = ("--count", 220, "--size", "420x320", "--style", "yahoo,random", "--seed", 3)
+        done = watched(tmp_path, "-m", "render", "--out", name, *settings, *options, loopback="allow")
+        assert done.returncode == 0, done.stderr
+    assert files_of(tmp_path / "one") == files_of(tmp_path / "two") == files_of(tmp_path / "ray")
+    assert (tmp_path / "watch.log").read_text() == ""
 
 
 def test_other_files_and_finished_datasets_are_safe(tmp_path):

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -13,17 +15,31 @@ from toolkit.patterns.spans import CONTEXT
 COSINE_SUM, SINE_DIFFERENCE, SINE_SUM = range(3)
 
 
-def unit_scaled(values: Array, axis: int | tuple[int, ...] = -1) -> Array:
-    low, high = values.min(axis, keepdims=True), values.max(axis, keepdims=True)
-    return (values - low) / np.where(high > low, high - low, 1)
+def unit_scaled(values: Array, axes: int = 1) -> Array:
+    """Min-max scaling over the last `axes` axes."""
+    rows = values.reshape(-1, math.prod(values.shape[-axes:]))
+    columns = np.ascontiguousarray(rows.T)  # NumPy is slow along short rows
+    columns = columns - columns.min(0)
+    extent = columns.max(0)
+    return (columns / np.where(extent > 0, extent, 1)).T.reshape(values.shape)
 
 
-def field(unit: Array, kind: int = COSINE_SUM, out: Array | None = None) -> Array:
+@cache
+def _pairing(size: int, sign: int) -> Array:
+    """Multiplying angles by this gives every pair's sum, or difference."""
+    one = np.eye(size, dtype=np.float32)
+    return (one[:, :, None] + sign * one[:, None]).reshape(size, -1)
+
+
+def _of_angles(angles: Array, kind: int) -> Array:
+    size = angles.shape[-1]
+    pairs = angles.reshape(-1, size).astype(np.float32) @ _pairing(size, -1 if kind == SINE_DIFFERENCE else 1)
+    return (np.cos if kind == COSINE_SUM else np.sin)(pairs, out=pairs).reshape(*angles.shape, size)
+
+
+def field(unit: Array, kind: int = COSINE_SUM) -> Array:
     """From (..., size) values in [0, 1], read as cosines, to (..., size, size)."""
-    cos = np.asarray(unit, np.float32)
-    sin = np.sqrt(np.maximum(1 - np.square(unit), 0), dtype=np.float32)
-    rows = ((cos, -sin), (sin, -cos), (sin, cos))[kind]
-    return np.matmul(np.stack(rows, -1), np.stack((cos, sin), -2), out=out)
+    return _of_angles(np.arccos(unit), kind)
 
 
 def diagonal(unit: Array) -> Array:
@@ -49,11 +65,11 @@ def from_culr(culr: Array) -> Array:
 
 
 def _gasf(windows: Array, _length: int) -> Array:
-    return field(unit_scaled(windows, (1, 2)))
+    return field(unit_scaled(windows, 2))
 
 
 def _rgb(windows: Array, _length: int) -> Array:
-    unit = unit_scaled(windows, (1, 2))
+    unit = unit_scaled(windows, 2)
     return np.concatenate([field(unit, kind) for kind in (COSINE_SUM, SINE_DIFFERENCE, SINE_SUM)], 1)
 
 
@@ -63,7 +79,7 @@ def _culr(windows: Array, _length: int) -> Array:
 
 def _relative(windows: Array, length: int) -> Array:
     """Sizes in mean ranges of the context, as traders judge them. Min-max scaling throws that unit away."""
-    count, _, size = windows.shape
+    size = windows.shape[2]
     span = windows[:, 1] - windows[:, 2]
     start = max(1, size - length)
     context = span[:, start - CONTEXT : start] if start >= CONTEXT else span
@@ -77,11 +93,8 @@ def _relative(windows: Array, length: int) -> Array:
     shares = (shadow / (span + 0.02) * 2 - 0.6 for shadow in (upper, lower))
     series = np.stack([close / 3, ohlc[:, 0] / 3, body, gap * 2, span - 1, *shares], 1)
     # This squash makes each field nearly linear in sums and differences of small values.
-    squashed = np.cos(np.float32(np.pi / 4) - np.arctan(series) / 2)
-    fields = np.empty((count, 9, size, size), np.float32)
-    field(squashed, COSINE_SUM, fields[:, :7])
-    field(squashed[:, :2], SINE_DIFFERENCE, fields[:, 7:])
-    return fields
+    angles = np.float32(np.pi / 4) - np.arctan(series) / 2
+    return np.concatenate([_of_angles(angles, COSINE_SUM), _of_angles(angles[:, :2], SINE_DIFFERENCE)], 1)
 
 
 ENCODINGS: dict[str, Callable[[Array, int], Array]] = {"relative": _relative, "rgb": _rgb, "gasf": _gasf, "culr": _culr}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from toolkit.candles import Array, Candles
+from toolkit.gaf.encoding import unit_scaled
 from toolkit.gaf.examples import balanced, every_window
 from toolkit.gaf.labeller import Labeller, likeliest
 from toolkit.patterns.rules import COMMON
@@ -60,10 +61,8 @@ def random_forest(windows: Array, answers: Array, held_out: Array, seed: int) ->
     """The first paper's baseline, on min-max scaled bars: its chances for the held-out windows."""
     from sklearn.ensemble import RandomForestClassifier
 
-    from toolkit.gaf.encoding import unit_scaled
-
     rng = np.random.default_rng(seed)
-    features = unit_scaled(windows, (1, 2)).reshape(len(windows), -1)
+    features = unit_scaled(windows, 2).reshape(len(windows), -1)
     labels = np.where((answers == 1).any(1), (answers == 1).argmax(1), -1)
     usable = np.where(held_out, -2, labels)
     marks = balanced(usable, range(answers.shape[1]), 500, rng)

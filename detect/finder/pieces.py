@@ -1,0 +1,156 @@
+"""From chains of spots to stretches of real candles: what to believe, what belongs together, and where they break."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from detect.finder.chains import MIN_CANDLES, regular_pitch
+from detect.finder.reading import ChartReader, Slots
+from detect.finder.sampling import CANDLE, EMPTY
+from detect.finder.spotting import THINNEST, Spots
+from toolkit.candles import Array
+from toolkit.onnx_file import OnnxFile
+
+_WIDEST_BRIDGE = 120  # slots that a dialog or a closed market may take up within one chart
+_PROBED = 10  # spots that are read before a doubtful chain is
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    candles: Slots
+    vacant: Slots  # the slots among them that hold no candle
+    reader: ChartReader
+
+    def covers(self, spots: Spots) -> Array:
+        own = self.candles
+        nearest = np.searchsorted((own.x[1:] + own.x[:-1]) / 2, spots.x)
+        apart = np.maximum(spots.top - own.edges[nearest, 3], own.edges[nearest, 0] - spots.bottom)
+        return (apart < own.usual_range / 2) & (np.abs(spots.x - own.x[nearest]) < 0.7 * self.reader.pitch)
+
+
+def _joins(candles: Slots) -> Array:
+    """How near each body's ends come to those of the body before, in pixels."""
+    body = candles.edges[:, 1:3]
+    return np.r_[0, np.abs(body[1:, :, None] - body[:-1, None]).min((1, 2))]
+
+
+def _is_price_series(candles: Slots, pitch: float, alone: bool) -> bool:
+    """Bricks, columns, dots and text can pass for candles one by one, but not as a series."""
+    high, top, bottom, low = candles.edges.T
+    wicks = np.mean(np.maximum(top - high, low - bottom) > min(1.0, 0.1 * candles.usual_range))
+    if alone:
+        return bool(wicks > 0.3)
+    # Volume and MACD bars, dashes and letters all stand on one line.
+    level = max(
+        np.mean((np.abs(ends - np.bincount(ends.clip(0).astype(int).ravel()).argmax()) <= 1).any(1))
+        for ends in (candles.edges[:, 1:3].round(), candles.edges[:, ::3].round())
+    )
+    slots = np.diff(candles.x) / pitch
+    regular = np.median(np.abs(slots - slots.round())) * pitch < 0.55 + 0.02 * pitch
+    return bool(wicks > 0.3 and level < 0.65 and regular and np.median(_joins(candles)) < 0.7 * candles.usual_range)
+
+
+def _believed(spotted: float, seen: Slots, alone: bool) -> bool:
+    """Both networks must be fairly sure, or the reader very sure."""
+    chance, error = seen.kind[:, CANDLE], np.median(seen.error)
+    if np.median(chance) > 0.94 and error < 0.45:
+        return True
+    return bool(spotted * chance.mean() > (0.4 if alone else 0.55) and error < 0.6 + 0.01 * seen.usual_range)
+
+
+def _piece(reader_file: OnnxFile, image: Array, chain: Spots, pitch: float, others: list[Piece]) -> Piece | None:
+    spotted, reader = float(np.median(chain.score)), ChartReader(reader_file, image, pitch)
+    # A crop shows nothing but its chart, so there is less in it to be mistaken for one.
+    alone = image.shape[1] < 28 * pitch and np.ptp(chain.x) > 0.4 * image.shape[1]
+    if spotted < 0.75 and len(chain) > 2 * _PROBED:
+        probe = chain[:: len(chain) // _PROBED]
+        if reader.read(probe.x, probe.top, probe.bottom, retries=0).kind[:, CANDLE].mean() < 0.5:
+            return None
+    seen = reader.read(chain.x, chain.top, chain.bottom)
+    candles = seen[seen.kind[:, CANDLE] > np.interp(chain.score, (0.45, 0.85), (0.6, 0.05))]
+    if len(candles) < MIN_CANDLES - 1 or not _believed(spotted, seen, alone):
+        return None
+    reader.pitch = regular_pitch(candles.x, pitch)
+    candles, vacant = reader.filled(candles)
+    if not _is_price_series(candles, reader.pitch, alone):
+        return None
+    level = [
+        p.candles.x
+        for p in others
+        if p.candles.edges.min() < candles.edges.max() and p.candles.edges.max() > candles.edges.min()
+    ]
+    left = max([0, *(x[-1] + pitch / 2 for x in level if x[-1] < candles.x[0])])
+    right = min([np.inf, *(x[0] - pitch / 2 for x in level if x[0] > candles.x[-1])])
+    return Piece(reader.extended(candles, left, right), vacant, reader)
+
+
+def _continues(left: Piece, right: Piece) -> bool:
+    """Whether two pieces are one chart, parted by a dialog, a closed market or a huge gap in price."""
+    a, b = left.candles, right.candles
+    pitch = regular_pitch(np.r_[a.x, b.x], left.reader.pitch)
+    slots = (b.x[0] - a.x[-1]) / pitch
+    if (
+        abs(left.reader.pitch - right.reader.pitch) > 0.015 * pitch + 1.5 / min(len(a), len(b))
+        or not 0.6 < slots < _WIDEST_BRIDGE
+    ):
+        return False
+    in_step = abs(slots - round(slots)) < 0.15 + (0.6 + 0.7 * slots / (len(a) + len(b))) / pitch
+    apart = abs(a.edges[-1].mean() - b.edges[0].mean()) / max(a.usual_range, b.usual_range)
+    return bool(in_step and apart < (25 if slots < 1.5 else 2.5 + 1.2 * slots**0.5))
+
+
+def _joined(pieces: list[Piece]) -> list[Piece]:
+    charts: list[Piece] = []
+    for piece in sorted(pieces, key=lambda piece: piece.candles.x[0]):
+        at = next((n for n, chart in enumerate(charts) if _continues(chart, piece)), None)
+        if at is None:
+            charts.append(piece)
+            continue
+        left = charts[at]
+        candles = Slots.join([left.candles, piece.candles])
+        gap = left.reader.between(candles, np.array([len(left.candles) - 1]))
+        charts[at] = Piece(candles, Slots.join([left.vacant, gap, piece.vacant]), left.reader)
+    return charts
+
+
+def read_chains(reader: OnnxFile, image: Array, chains: list[tuple[Spots, float]]) -> list[Piece]:
+    """One piece for each chart."""
+    pieces: list[Piece] = []
+    for chain, pitch in chains:
+        for piece in pieces:
+            chain = chain[~piece.covers(chain)]
+        worth_reading = (
+            len(chain) >= MIN_CANDLES - 1
+            and np.median(chain.score) > 0.45
+            and pitch >= THINNEST - 0.3 * (image.shape[1] < 100)
+        )
+        if worth_reading and (found := _piece(reader, image, chain, pitch, pieces)):
+            pieces.append(found)
+    # A few candles make a chart only where they fill much of the picture.
+    return [
+        p
+        for p in _joined(pieces)
+        if len(p.candles) >= (MIN_CANDLES if np.ptp(p.candles.x) > 0.25 * image.shape[1] else 12)
+    ]
+
+
+def breaks_of(piece: Piece, height: int) -> Array:
+    """A gap is skipped only if it looks empty, and either recurs in this chart or the price carries straight on."""
+    candles, vacant = piece.candles, piece.vacant
+    slots = np.r_[1, (np.diff(candles.x) / piece.reader.pitch).round()]
+    gaps = slots > 1
+    emptiness = np.ones(len(candles))
+    np.minimum.at(emptiness, np.searchsorted(candles.x, vacant.x).clip(max=len(candles) - 1), vacant.kind[:, EMPTY])
+    empty = slots[gaps & (emptiness > 0.25)]
+    weekly = len(empty) >= 2 and len(empty) * 14 > len(candles) and (empty > 2).any()
+    recurring = (empty == slots[:, None]).sum(1) >= 3
+    carries_on = (slots > 2) & (slots < 5) & (_joins(candles) < 1 + 0.1 * candles.usual_range)
+    # Where closures are the rule, a gap of their size needs less proof.
+    skipped = np.where(
+        weekly & (slots < 5), emptiness > np.where(recurring, 0.01, 0.1), (recurring | carries_on) & (emptiness > 0.5)
+    )
+    # With part of its body beyond the border, a candle's open or close is unknown.
+    cut = (candles.edges[:, 1] < -1) | (candles.edges[:, 2] > height + 1)
+    return (gaps & ~skipped) | cut | np.r_[False, cut[:-1]]
