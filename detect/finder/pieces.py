@@ -38,24 +38,33 @@ def _joins(candles: Slots) -> Array:
 
 def _is_price_series(candles: Slots, pitch: float, alone: bool) -> bool:
     """Bricks, columns, dots and text can pass for candles one by one, but not as a series."""
-    high, top, bottom, low = candles.edges.T
-    wicks = np.mean(np.maximum(top - high, low - bottom) > min(1.0, 0.1 * candles.usual_range))
+    wicks = candles.has_wick.mean()
     if alone:
         return bool(wicks > 0.3)
     # Volume and MACD bars, dashes and letters all stand on one line.
-    level = max(
+    body_level, level = (
         np.mean((np.abs(ends - np.bincount(ends.clip(0).astype(int).ravel()).argmax()) <= 1).any(1))
         for ends in (candles.edges[:, 1:3].round(), candles.edges[:, ::3].round())
     )
     slots = np.diff(candles.x) / pitch
     regular = np.median(np.abs(slots - slots.round())) * pitch < 0.55 + 0.02 * pitch
-    return bool(wicks > 0.3 and level < 0.65 and regular and np.median(_joins(candles)) < 0.7 * candles.usual_range)
+    return bool(wicks > 0.3 and body_level < 0.75 and level < (0.5 if candles.usual_range > 12 and len(candles) > 8 else 0.7) and regular and np.median(_joins(candles)) < 0.7 * candles.usual_range)
 
 
-def _believed(spotted: float, seen: Slots, alone: bool) -> bool:
+def _without_strays(candles: Slots) -> Slots:
+    """A chain can jump to the volume bars or the time axis. Across a true price gap, candles still have wicks."""
+    if len(candles) < 2:
+        return candles
+    high, low = candles.edges[:, 0], candles.edges[:, 3]
+    run = np.r_[0, np.cumsum(np.maximum(high[1:] - low[:-1], high[:-1] - low[1:]) > 2 * candles.usual_range)]
+    convincing = np.bincount(run, candles.has_wick & (candles.kind[:, CANDLE] > 0.9)) >= 0.5 * np.bincount(run)
+    return candles[convincing[run] | (run == np.bincount(run).argmax())]
+
+
+def _believed(spotted: float, seen: Slots, pitch: float, alone: bool) -> bool:
     """Both networks must be fairly sure, or the reader very sure."""
     chance, error = seen.kind[:, CANDLE], np.median(seen.error)
-    if np.median(chance) > 0.94 and error < 0.45:
+    if np.median(chance) > 0.94 and error < 0.45 + 0.006 * pitch:
         return True
     return bool(spotted * chance.mean() > (0.4 if alone else 0.55) and error < 0.6 + 0.01 * seen.usual_range)
 
@@ -70,10 +79,10 @@ def _piece(reader_file: OnnxFile, image: Array, chain: Spots, pitch: float, othe
             return None
     seen = reader.read(chain.x, chain.top, chain.bottom)
     candles = seen[seen.kind[:, CANDLE] > np.interp(chain.score, (0.45, 0.85), (0.6, 0.05))]
-    if len(candles) < MIN_CANDLES - 1 or not _believed(spotted, seen, alone):
+    candles = _without_strays(candles[~reader.on_a_line(candles)]) if len(candles) else candles
+    if len(candles) < MIN_CANDLES - 1 or not _believed(spotted, seen, pitch, alone):
         return None
     reader.pitch = regular_pitch(candles.x, pitch)
-    candles, vacant = reader.filled(candles)
     if not _is_price_series(candles, reader.pitch, alone):
         return None
     level = [
@@ -83,7 +92,7 @@ def _piece(reader_file: OnnxFile, image: Array, chain: Spots, pitch: float, othe
     ]
     left = max([0, *(x[-1] + pitch / 2 for x in level if x[-1] < candles.x[0])])
     right = min([np.inf, *(x[0] - pitch / 2 for x in level if x[0] > candles.x[-1])])
-    return Piece(reader.extended(candles, left, right), vacant, reader)
+    return Piece(*reader.filled(reader.extended(candles, left, right)), reader)
 
 
 def _continues(left: Piece, right: Piece) -> bool:
@@ -98,7 +107,8 @@ def _continues(left: Piece, right: Piece) -> bool:
         return False
     in_step = abs(slots - round(slots)) < 0.15 + (0.6 + 0.7 * slots / (len(a) + len(b))) / pitch
     apart = abs(a.edges[-1].mean() - b.edges[0].mean()) / max(a.usual_range, b.usual_range)
-    return bool(in_step and apart < (25 if slots < 1.5 else 2.5 + 1.2 * slots**0.5))
+    gapped = slots < 1.5 and min(a.has_wick.mean(), b.has_wick.mean()) > 0.6
+    return bool(in_step and apart < (25 if gapped else 2.5 + 1.2 * slots**0.5))
 
 
 def _joined(pieces: list[Piece]) -> list[Piece]:
@@ -109,9 +119,7 @@ def _joined(pieces: list[Piece]) -> list[Piece]:
             charts.append(piece)
             continue
         left = charts[at]
-        candles = Slots.join([left.candles, piece.candles])
-        gap = left.reader.between(candles, np.array([len(left.candles) - 1]))
-        charts[at] = Piece(candles, Slots.join([left.vacant, gap, piece.vacant]), left.reader)
+        charts[at] = Piece(*left.reader.filled(Slots.join([left.candles, piece.candles])), left.reader)
     return charts
 
 
@@ -141,16 +149,19 @@ def breaks_of(piece: Piece, height: int) -> Array:
     candles, vacant = piece.candles, piece.vacant
     slots = np.r_[1, (np.diff(candles.x) / piece.reader.pitch).round()]
     gaps = slots > 1
-    emptiness = np.ones(len(candles))
-    np.minimum.at(emptiness, np.searchsorted(candles.x, vacant.x).clip(max=len(candles) - 1), vacant.kind[:, EMPTY])
-    empty = slots[gaps & (emptiness > 0.25)]
-    weekly = len(empty) >= 2 and len(empty) * 14 > len(candles) and (empty > 2).any()
+    after = np.searchsorted(candles.x, vacant.x)  # the candle that follows each vacant slot
+
+    def any_slot(condition: Array) -> Array:
+        return np.isin(np.arange(len(candles)), after[condition])
+
+    doubtful = vacant.kind[:, EMPTY] < 0.4
+    blocked = any_slot(doubtful & piece.reader.covered(vacant, candles))
+    empty = slots[gaps & ~blocked]
+    # Where weekends are left empty throughout, a short gap needs no more proof.
+    weekly = len(empty) >= 2 and len(empty) * 14 > len(candles) and (empty > 2).any() and (slots < 5.5)
     recurring = (empty == slots[:, None]).sum(1) >= 3
     carries_on = (slots > 2) & (slots < 5) & (_joins(candles) < 1 + 0.1 * candles.usual_range)
-    # Where closures are the rule, a gap of their size needs less proof.
-    skipped = np.where(
-        weekly & (slots < 5), emptiness > np.where(recurring, 0.01, 0.1), (recurring | carries_on) & (emptiness > 0.5)
-    )
+    skipped = ~blocked & (weekly | (recurring & (slots > 2)) | ((recurring | carries_on) & ~any_slot(doubtful)))
     # With part of its body beyond the border, a candle's open or close is unknown.
     cut = (candles.edges[:, 1] < -1) | (candles.edges[:, 2] > height + 1)
     return (gaps & ~skipped) | cut | np.r_[False, cut[:-1]]

@@ -39,6 +39,11 @@ class Slots:
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     @property
+    def has_wick(self) -> Array:
+        high, top, bottom, low = self.edges.T
+        return np.maximum(top - high, low - bottom) > np.minimum(1.0, 0.1 * (low - high))
+
+    @property
     def usual_range(self) -> float:
         return float(np.mean(self.edges[:, 3] - self.edges[:, 0])) + 1
 
@@ -48,7 +53,7 @@ class ChartReader:
 
     def __init__(self, reader: OnnxFile, image: Array, pitch: float) -> None:
         self._reader, self._strips = reader, Strips(image, pitch)
-        self.pitch, (self._height, self._width) = pitch, image.shape[:2]
+        self.image, self.pitch, (self._height, self._width) = image, pitch, image.shape[:2]
 
     def _once(self, x: Array, top: Array, bottom: Array) -> Slots:
         top, bottom = top.clip(0, self._height), bottom.clip(0, self._height)
@@ -83,7 +88,7 @@ class ChartReader:
         """Read slots whose candles, if any, would lie near the (n, k) edges of their neighbours."""
         return self.read(x, near.min(1) - usual_range / 2, near.max(1) + usual_range / 2)
 
-    def between(self, candles: Slots, before: Array) -> Slots:
+    def _between(self, candles: Slots, before: Array) -> Slots:
         """Read the slots in the gap after each of the candles `before`."""
         counts = (np.diff(candles.x)[before] / self.pitch).round().astype(int)
         x = [np.linspace(*candles.x[n : n + 2], count + 1)[1:-1] for n, count in zip(before, counts, strict=True)]
@@ -94,28 +99,53 @@ class ChartReader:
     def filled(self, candles: Slots) -> tuple[Slots, Slots]:
         """With the candles that the spotter missed in the gaps; and the slots there that hold none."""
         gaps = np.flatnonzero(np.diff(candles.x) > 1.5 * self.pitch)
-        extra = self.between(candles, gaps)
+        extra = self._between(candles, gaps)
         # In a chart that leaves no slots empty, a slot that is not empty is most likely a candle.
         seamless = np.sum(extra.kind[:, EMPTY] > 0.5) <= len(candles) // 25
         likely = extra.kind[:, CANDLE] > np.where(seamless & (extra.kind[:, EMPTY] < 0.3), 0.1, 0.7)
+        likely &= ~self.on_a_line(extra)
         candles = Slots.join([candles, extra[likely]])
         candles = candles[np.argsort(candles.x)]
         return candles[np.r_[True, np.diff(candles.x) > 0.5 * self.pitch]], extra[~likely]
 
+    def _next(self, end: Slots, side: int, limits: tuple[float, float], usual_range: float) -> Slots:
+        """The candle beyond `end`, in the next slot or else across a weekend. Empty if there is none."""
+        for slots, needed in (([1], 0.9), ([2, 3, 4], 0.985)):
+            x = end.x + side * self.pitch * np.array(slots)
+            x = x[(x > limits[0]) & (x < limits[1])]
+            seen = self._around(x, end.edges.repeat(len(x), 0), usual_range)
+            real = (seen.kind[:, CANDLE] > needed) & (np.abs(seen.x - x) < 0.3 * self.pitch) & ~self.on_a_line(seen)
+            real &= (len(slots) == 1) | (seen.has_wick & (seen.error.max(1) < 1))
+            if real.any():
+                break
+        return seen[real][:1]
+
     def extended(self, candles: Slots, left: float, right: float) -> Slots:
         """Follow the candles outwards from both ends, as far as they go between `left` and `right`."""
-        parts, ends, sides = [candles], candles[np.array([0, -1])], np.array([-1, 1])
-        usual_range, flat = candles.usual_range, np.zeros(2)
-        while (open_ := ((x := ends.x + sides * self.pitch) > max(left, 0)) & (x < min(right, self._width))).any():
-            ends = self._around(x[open_], ends.edges[open_], usual_range)
-            # A dashed line is a row of dojis, so a flat candle has to be very convincing, and few may follow.
-            flat = (flat[open_] + 1) * (np.ptp(ends.edges, axis=1) < 2)
-            real = (
-                (ends.kind[:, CANDLE] > np.where(flat, 0.99, 0.9))
-                & (flat < 3)
-                & (np.abs(ends.x - x[open_]) < 0.3 * self.pitch)
-            )
-            ends, sides, flat = ends[real], sides[open_][real], flat[real]
-            parts.append(ends)
+        parts = [candles]
+        for end, side in ((candles[:1], -1), (candles[-1:], 1)):
+            while len(end := self._next(end, side, (left, min(right, self._width)), candles.usual_range)):
+                parts.append(end)
         candles = Slots.join(parts)
         return candles[np.argsort(candles.x)]
+
+    def on_a_line(self, slots: Slots) -> Array:
+        """Flat "candles" that lie on a horizontal line: a dashed one is a row of dojis."""
+        flat = np.ptp(slots.edges, axis=1) < 2.5
+        for n in np.flatnonzero(flat):
+            y = int(slots.edges[n].mean())
+            above, *on, below = self.image[np.clip([y - 4, y - 1, y, y + 1, y + 4], 0, self._height - 1)].astype(np.int16)
+            flat[n] = np.mean(np.minimum(np.abs(on - above), np.abs(on - below)).max((0, 2)) > 30) > 0.25
+        return flat
+
+    def covered(self, vacant: Slots, candles: Slots) -> Array:
+        """Which vacant slots have another colour than the chart's background."""
+
+        def colours(x: Array, y: Array) -> Array:
+            return self.image[y.astype(int).clip(0, self._height - 1), x.astype(int).clip(0, self._width - 1)]
+
+        background = np.median(colours(candles.x + self.pitch / 2, candles.edges[:, 0] - 4), axis=0)
+        near = candles.edges[np.searchsorted(candles.x, vacant.x).clip(max=len(candles) - 1)]
+        rows = np.linspace(near[:, 0] - 8, near[:, 3] + 8, 15)
+        across = vacant.x + self.pitch * np.array([-0.45, -0.3, 0, 0.3, 0.45])[:, None, None]  # a grid line is no cover
+        return np.abs(np.median(np.concatenate(colours(across, rows)), axis=0) - background).max(1) > 20

@@ -20,6 +20,9 @@ def grid(stage: Stage) -> None:
     step = dice.log_uniform(25, 160)
     every = max(1, round(step / stage.pitch))
     on_wicks = stage.candles.x[dice.randrange(every) :: every]
+    after_gaps = stage.candles.x[1:][np.diff(stage.candles.x) > 1.5 * stage.pitch]
+    if len(after_gaps) and dice.chance(0.6):  # on Sundays
+        on_wicks = after_gaps[:: dice.randint(1, 2)] - stage.pitch * dice.choice([1, 1, 2])
     for x in on_wicks if dice.chance(0.75) else np.arange(dice.uniform(0, step), canvas.width, step):
         canvas.rule(Rect(x - half, 0, x + half, canvas.height), style.grid, style.grid_dash)
 
