@@ -225,7 +225,7 @@ class Pipeline:
                 sections.append(
                     Section(
                         "Likely matches left unmarked",
-                        "",
+                        "" if report["likely_unmarked"] else "None.",
                         header,
                         [[row[key] for key in header] for row in report["likely_unmarked"]],
                     )

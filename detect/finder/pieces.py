@@ -48,7 +48,13 @@ def _is_price_series(candles: Slots, pitch: float, alone: bool) -> bool:
     )
     slots = np.diff(candles.x) / pitch
     regular = np.median(np.abs(slots - slots.round())) * pitch < 0.55 + 0.02 * pitch
-    return bool(wicks > 0.3 and body_level < 0.75 and level < (0.5 if candles.usual_range > 12 and len(candles) > 8 else 0.7) and regular and np.median(_joins(candles)) < 0.7 * candles.usual_range)
+    return bool(
+        wicks > 0.3
+        and body_level < 0.75
+        and level < (0.5 if candles.usual_range > 12 and len(candles) > 8 else 0.7)
+        and regular
+        and np.median(_joins(candles)) < 0.7 * candles.usual_range
+    )
 
 
 def _without_strays(candles: Slots) -> Slots:

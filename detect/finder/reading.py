@@ -134,7 +134,9 @@ class ChartReader:
         flat = np.ptp(slots.edges, axis=1) < 2.5
         for n in np.flatnonzero(flat):
             y = int(slots.edges[n].mean())
-            above, *on, below = self.image[np.clip([y - 4, y - 1, y, y + 1, y + 4], 0, self._height - 1)].astype(np.int16)
+            above, *on, below = self.image[np.clip([y - 4, y - 1, y, y + 1, y + 4], 0, self._height - 1)].astype(
+                np.int16
+            )
             flat[n] = np.mean(np.minimum(np.abs(on - above), np.abs(on - below)).max((0, 2)) > 30) > 0.25
         return flat
 

@@ -12,7 +12,7 @@ import numpy as np
 from toolkit.candles import Array, Candles
 from toolkit.errors import InputError
 from toolkit.patterns.spans import DEFAULT_CONFIDENCE, PatternModel, Spans
-from toolkit.synthetic.source import BarSource, find_examples, jittered, planted
+from toolkit.synthetic.source import BarSource, find_examples, jittered, planted, with_gaps
 
 if TYPE_CHECKING:
     from toolkit.patterns.marks import Marked
@@ -75,7 +75,8 @@ class Simulation:
 
     def _wishes(self, count: int, rng: np.random.Generator) -> Array:
         """A class for each picture, or another kind of wish; evenly spread, however few the pictures."""
-        shares = np.r_[0.08, 0.1, 0.07, 0.75 * self.weights / self.weights.sum()]
+        planting = min(0.75, 0.25 + 0.05 * int(np.count_nonzero(self.weights)))  # one class must not be everywhere
+        shares = np.r_[np.array([0.3, 0.45, 0.25]) * (1 - planting), planting * self.weights / self.weights.sum()]
         evenly = (np.arange(count) + rng.random()) / count
         return rng.permutation(np.searchsorted(shares.cumsum()[:-1], evenly) + _NOTHING)
 
@@ -98,6 +99,7 @@ class Simulation:
                 windows[rows] = planted(
                     windows[rows], jittered(chosen, amount, rng), _places(bars[rows], self.model.reach, rng)
                 )
+            windows = with_gaps(windows, rng)
             stretches = [window[:, :n] for window, n in zip(windows, bars, strict=True)]
             for n, wanted, ohlc, spans, sure in zip(
                 pending.tolist(), wish.tolist(), stretches, *_label(self.model, stretches), strict=True
@@ -149,7 +151,7 @@ def _windows(
     history = joined.history()
     by_class = [rng.permutation(spans.last[spans.label == label]) for label in range(len(model.names))]
     blind = rng.permutation(np.arange(candles[1] - 1, len(joined), candles[1]))
-    queues = [*by_class, *np.array_split(blind[: len(spans) // 4 + 1], max(1, len(by_class) // 5))]
+    queues = [*by_class, *np.array_split(blind[: max(len(spans), count) // 4 + 1], max(1, len(by_class) // 5))]
     anchors = np.array([bar for turn in zip_longest(*queues) for bar in turn if bar is not None], int)[: 2 * count + 20]
     bars = rng.integers(candles[0], candles[1] + 1, len(anchors))
     last = np.minimum(anchors + bars - 1 - _places(bars, model.reach, rng), len(joined) - 1)

@@ -9,7 +9,7 @@ import numpy as np
 
 from toolkit.candles import Array, Candles, mirrored
 from toolkit.patterns import rules
-from toolkit.synthetic.source import BarSource, find_examples, jittered
+from toolkit.synthetic.source import BarSource, find_examples, jittered, with_gaps
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +63,7 @@ def rule_sampler(series: Sequence[Candles], source: BarSource, rng: np.random.Ge
         plain = real.windows(rng.integers(len(real), size=count - len(chosen)), rules.WINDOW)
         windows = np.concatenate([chosen, plain])
         amount = rng.exponential(0.1, (count, 1, 1)) * (rng.random((count, 1, 1)) < 0.85)
-        windows = jittered(windows, amount, rng)
-        windows[:, :, 1:] += np.cumsum(_gaps(windows, rng), axis=2)
+        windows = with_gaps(jittered(windows, amount, rng), rng)
         windows[::2] = mirrored(windows[::2])
         # At the start of a series or a picture, the oldest bar stands in for those before it.
         windows[::12, :, 0] = windows[::12, :, 1]
@@ -72,13 +71,6 @@ def rule_sampler(series: Sequence[Candles], source: BarSource, rng: np.random.Ge
         return Examples.from_rules(windows[rng.permutation(count)])
 
     return sample
-
-
-def _gaps(windows: Array, rng: np.random.Generator) -> Array:
-    """Opening gaps for some windows, so that a market without any still teaches the rules' view of them."""
-    count, _, size = windows.shape
-    scale = (windows[:, 1] - windows[:, 2]).mean(1) * rng.exponential(0.2, count) * (rng.random(count) < 0.3)
-    return rng.standard_normal((count, 1, size - 1)) * scale[:, None, None]
 
 
 def set_sampler(examples: Examples, none_share: float = 2 / 3) -> Sampler:

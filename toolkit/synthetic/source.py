@@ -39,6 +39,13 @@ def jittered(windows: Array, amount: float | Array, rng: np.random.Generator) ->
     return np.stack([opens, high, low, close], axis=1)
 
 
+def with_gaps(windows: Array, rng: np.random.Generator) -> Array:
+    """Add opening gaps to about a third of the windows: a model trained on a market without any will meet charts with them."""
+    count, _, size = windows.shape
+    scale = mean_range(windows) * (rng.exponential(0.25, count) * (rng.random(count) < 0.35))[:, None, None]
+    return windows + np.cumsum(rng.standard_normal((count, 1, size)) * scale, axis=2)
+
+
 def _abandon(stars: Array, rng: np.random.Generator) -> Array:
     """Turn morning stars into abandoned babies: shrink the middle candle and drop it clear of its neighbours."""
     babies = stars.copy()
