@@ -31,6 +31,17 @@ def _links(spots: Spots) -> tuple[Array, Array]:
     return np.take_along_axis(earlier, best, 1).clip(0), np.take_along_axis(cost, best, 1)
 
 
+def _parted(spots: Spots, path: Array) -> list[Array]:
+    """Cut a path where it leaps: that is a price gap, or a hop to another pane. Only reading both sides can tell."""
+    top, bottom = spots.top[path], spots.bottom[path]
+    leaps = np.maximum(top[1:] - bottom[:-1], top[:-1] - bottom[1:]) > 1.5 * np.median(bottom - top)
+    cuts = [0]
+    for cut in (np.flatnonzero(leaps) + 1).tolist():
+        if min(cut - cuts[-1], len(path) - cut) >= 8:
+            cuts.append(cut)
+    return np.split(path, cuts[1:])
+
+
 def _best_paths(spots: Spots) -> list[Array]:
     """The best chain, and with it any others that it does not touch."""
     totals: list[float] = []
@@ -52,7 +63,7 @@ def _best_paths(spots: Spots) -> list[Array]:
             path.append(end)
             used[end], end = True, parents[end]
         if end < 0 and len(path) >= MIN_CANDLES - 1:
-            paths.append(np.array(path[::-1]))
+            paths += _parted(spots, np.array(path[::-1]))
     return paths
 
 

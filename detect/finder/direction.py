@@ -110,7 +110,9 @@ def rising_logits(
         return paint * np.sign(told), 0.0, True
     chosen = fits[int(evidence < 0)]
     free = _beliefs(np.zeros(len(paint)), links[0])
-    if _fit(free > 0, links)[0] > chosen.max() + 0.5 * len(paint) + 4:  # an indicator has recoloured the candles
+    # Real candles change direction about every second bar; an indicator's colours run on for longer.
+    streaky = len(paint) >= 30 and np.mean(np.diff(paint > 0)) < 0.27 and not heikin_ashi
+    if _fit(free > 0, links).max() > chosen.max() + (0.15 if streaky else 0.55) * len(paint) + 4:
         return free, 0.0, False
     return (
         _beliefs(paint * np.sign(evidence or 1), 0.8 * links[chosen.argmax()]),

@@ -24,7 +24,7 @@ TOO_THIN = "candles too thin to read; zoom in"
 def _noise() -> tuple[Array, Array]:
     """Fixed draws, so an image always gives the same result: errors in units of their mean, and U(0, 1)."""
     rng = np.random.default_rng(0)
-    return rng.laplace(0, 0.8, (4, 1 << 14)) * rng.lognormal(0, 0.5, 1 << 14), rng.random(1 << 14)
+    return rng.laplace(0, 0.7, (4, 1 << 14)) * rng.lognormal(0, 0.5, 1 << 14), rng.random(1 << 14)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ class FoundChart:
 
 def _chart(piece: Piece, image: Array, up: str | None) -> FoundChart:
     candles, height = piece.candles, image.shape[0]
-    breaks, heikin_ashi = breaks_of(piece, height), is_heikin_ashi(candles)
+    breaks, heikin_ashi = breaks_of(piece), is_heikin_ashi(candles)
     logits, inverted, coloured = rising_logits(candles, breaks, heikin_ashi, image, up)
     high, top, bottom, low = edges = candles.edges.T.clip(0, height)
     y = np.array([np.where(logits > 0, bottom, top), high, low, np.where(logits > 0, top, bottom)])
@@ -90,5 +90,8 @@ class CandleFinder:
         real = read_chains(self._reader, image, chain_spots(spots))
         real.sort(key=lambda piece: (int(3 * piece.candles.edges.mean() / image.shape[0] - 0.5), piece.candles.x[0]))
         charts = [_chart(piece, image, self.up) for piece in real]
-        too_thin = thin_width > (0.5 * image.shape[1] if charts else min(150, 0.5 * image.shape[1]))
+        read_width = sum(np.ptp(chart.candles.x) for chart in charts)
+        too_thin = thin_width > (
+            max(0.5 * image.shape[1], 1.5 * read_width) if charts else min(150, 0.5 * image.shape[1])
+        )
         return charts, TOO_THIN if too_thin else None if charts else NO_CANDLES

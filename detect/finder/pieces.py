@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def _is_price_series(candles: Slots, pitch: float, alone: bool) -> bool:
         for ends in (candles.edges[:, 1:3].round(), candles.edges[:, ::3].round())
     )
     slots = np.diff(candles.x) / pitch
-    regular = np.median(np.abs(slots - slots.round())) * pitch < 0.55 + 0.02 * pitch
+    regular = np.median(np.abs(slots - slots.round())) * pitch < 0.55 + 0.05 * pitch
     return bool(
         wicks > 0.3
         and body_level < 0.75
@@ -64,15 +65,15 @@ def _without_strays(candles: Slots) -> Slots:
     high, low = candles.edges[:, 0], candles.edges[:, 3]
     run = np.r_[0, np.cumsum(np.maximum(high[1:] - low[:-1], high[:-1] - low[1:]) > 2 * candles.usual_range)]
     convincing = np.bincount(run, candles.has_wick & (candles.kind[:, CANDLE] > 0.9)) >= 0.5 * np.bincount(run)
-    return candles[convincing[run] | (run == np.bincount(run).argmax())]
+    return candles[convincing[run] | (np.bincount(run)[run] >= min(15, np.bincount(run).max()))]
 
 
 def _believed(spotted: float, seen: Slots, pitch: float, alone: bool) -> bool:
-    """Both networks must be fairly sure, or the reader very sure."""
+    """The reader must be sure of most candles; OHLC bars and rows of icons leave it in doubt."""
     chance, error = seen.kind[:, CANDLE], np.median(seen.error)
-    if np.median(chance) > 0.94 and error < 0.45 + 0.006 * pitch:
-        return True
-    return bool(spotted * chance.mean() > (0.4 if alone else 0.55) and error < 0.6 + 0.01 * seen.usual_range)
+    if np.median(chance) > 0.94:
+        return bool(error < 0.45 + 0.006 * pitch or (spotted > 0.7 and error < 0.6 + 0.01 * seen.usual_range))
+    return bool(alone and spotted * chance.mean() > 0.4 and error < 0.6 + 0.01 * seen.usual_range)
 
 
 def _piece(reader_file: OnnxFile, image: Array, chain: Spots, pitch: float, others: list[Piece]) -> Piece | None:
@@ -101,32 +102,42 @@ def _piece(reader_file: OnnxFile, image: Array, chain: Spots, pitch: float, othe
     return Piece(*reader.filled(reader.extended(candles, left, right)), reader)
 
 
-def _continues(left: Piece, right: Piece) -> bool:
-    """Whether two pieces are one chart, parted by a dialog, a closed market or a huge gap in price."""
+def _trimmed(piece: Piece) -> Piece:
+    """Text beside a chart can pass for a few more candles, and would take the place of its newest."""
+    candles = piece.candles
+    run = np.cumsum(breaks_of(piece))
+    sure = (candles.kind[:, CANDLE] > 0.98) & (candles.error.max(1) < 0.7) & (_joins(candles) < candles.usual_range)
+    tall = np.ptp(candles.edges, axis=1) > max(14, 0.4 * candles.usual_range)
+    solid = np.flatnonzero(
+        (np.bincount(run) >= min(6, np.bincount(run).max())) | (np.bincount(run, sure & tall) > 0.6 * np.bincount(run))
+    )
+    return Piece(candles[(run >= solid[0]) & (run <= solid[-1])], piece.vacant, piece.reader)
+
+
+def _distance(left: Piece, right: Piece) -> float:
+    """Under 1 if two pieces could be one chart, parted by a dialog, a closed market or a gap in price."""
     a, b = left.candles, right.candles
     pitch = regular_pitch(np.r_[a.x, b.x], left.reader.pitch)
     slots = (b.x[0] - a.x[-1]) / pitch
-    if (
-        abs(left.reader.pitch - right.reader.pitch) > 0.015 * pitch + 1.5 / min(len(a), len(b))
-        or not 0.6 < slots < _WIDEST_BRIDGE
-    ):
-        return False
+    same_pitch = abs(left.reader.pitch - right.reader.pitch) < 0.015 * pitch + 1.5 / min(len(a), len(b))
     in_step = abs(slots - round(slots)) < 0.15 + (0.6 + 0.7 * slots / (len(a) + len(b))) / pitch
+    if not (same_pitch and in_step and 0.6 < slots < _WIDEST_BRIDGE):
+        return np.inf
     apart = abs(a.edges[-1].mean() - b.edges[0].mean()) / max(a.usual_range, b.usual_range)
-    gapped = slots < 1.5 and min(a.has_wick.mean(), b.has_wick.mean()) > 0.6
-    return bool(in_step and apart < (25 if gapped else 2.5 + 1.2 * slots**0.5))
+    next_bar = slots < (5.5 if len(left.vacant) * 5 > len(a) else 1.5)
+    gapped = next_bar and min(a.has_wick.mean(), b.has_wick.mean()) > 0.6
+    return float(apart / (25 if gapped else 2.5 + 1.2 * slots**0.5))
 
 
 def _joined(pieces: list[Piece]) -> list[Piece]:
-    charts: list[Piece] = []
-    for piece in sorted(pieces, key=lambda piece: piece.candles.x[0]):
-        at = next((n for n, chart in enumerate(charts) if _continues(chart, piece)), None)
-        if at is None:
-            charts.append(piece)
-            continue
-        left = charts[at]
-        charts[at] = Piece(*left.reader.filled(Slots.join([left.candles, piece.candles])), left.reader)
-    return charts
+    """The nearest pair first."""
+    while links := [(d, a, b) for a, b in permutations(pieces, 2) if (d := _distance(a, b)) < 1]:
+        _, a, b = min(
+            links, key=lambda link: link[0] + (link[2].candles.x[0] - link[1].candles.x[-1]) / link[1].reader.pitch / 10
+        )
+        whole = Piece(*a.reader.filled(Slots.join([a.candles, b.candles])), a.reader)
+        pieces = [whole, *(piece for piece in pieces if piece not in (a, b))]
+    return pieces
 
 
 def read_chains(reader: OnnxFile, image: Array, chains: list[tuple[Spots, float]]) -> list[Piece]:
@@ -145,12 +156,12 @@ def read_chains(reader: OnnxFile, image: Array, chains: list[tuple[Spots, float]
     # A few candles make a chart only where they fill much of the picture.
     return [
         p
-        for p in _joined(pieces)
+        for p in map(_trimmed, _joined(pieces))
         if len(p.candles) >= (MIN_CANDLES if np.ptp(p.candles.x) > 0.25 * image.shape[1] else 12)
     ]
 
 
-def breaks_of(piece: Piece, height: int) -> Array:
+def breaks_of(piece: Piece) -> Array:
     """A gap is skipped only if it looks empty, and either recurs in this chart or the price carries straight on."""
     candles, vacant = piece.candles, piece.vacant
     slots = np.r_[1, (np.diff(candles.x) / piece.reader.pitch).round()]
@@ -169,5 +180,5 @@ def breaks_of(piece: Piece, height: int) -> Array:
     carries_on = (slots > 2) & (slots < 5) & (_joins(candles) < 1 + 0.1 * candles.usual_range)
     skipped = ~blocked & (weekly | (recurring & (slots > 2)) | ((recurring | carries_on) & ~any_slot(doubtful)))
     # With part of its body beyond the border, a candle's open or close is unknown.
-    cut = (candles.edges[:, 1] < -1) | (candles.edges[:, 2] > height + 1)
+    cut = (candles.edges[:, 1] < -1) | (candles.edges[:, 2] > len(piece.reader.image) + 1)
     return (gaps & ~skipped) | cut | np.r_[False, cut[:-1]]

@@ -108,9 +108,9 @@ class ChartReader:
         candles = candles[np.argsort(candles.x)]
         return candles[np.r_[True, np.diff(candles.x) > 0.5 * self.pitch]], extra[~likely]
 
-    def _next(self, end: Slots, side: int, limits: tuple[float, float], usual_range: float) -> Slots:
+    def _next(self, end: Slots, side: int, limits: tuple[float, float], usual_range: float, weekends: bool) -> Slots:
         """The candle beyond `end`, in the next slot or else across a weekend. Empty if there is none."""
-        for slots, needed in (([1], 0.9), ([2, 3, 4], 0.985)):
+        for slots, needed in (([1], 0.9), ([2, 3, 4], 0.985))[: 1 + weekends]:
             x = end.x + side * self.pitch * np.array(slots)
             x = x[(x > limits[0]) & (x < limits[1])]
             seen = self._around(x, end.edges.repeat(len(x), 0), usual_range)
@@ -123,8 +123,9 @@ class ChartReader:
     def extended(self, candles: Slots, left: float, right: float) -> Slots:
         """Follow the candles outwards from both ends, as far as they go between `left` and `right`."""
         parts = [candles]
+        weekends = len(candles) < 10 or 14 * int(np.sum(np.diff(candles.x) > 2.5 * self.pitch)) > len(candles)
         for end, side in ((candles[:1], -1), (candles[-1:], 1)):
-            while len(end := self._next(end, side, (left, min(right, self._width)), candles.usual_range)):
+            while len(end := self._next(end, side, (left, min(right, self._width)), candles.usual_range, weekends)):
                 parts.append(end)
         candles = Slots.join(parts)
         return candles[np.argsort(candles.x)]
