@@ -91,7 +91,8 @@ def _relative(windows: Array, length: int) -> Array:
     span = ohlc[:, 1] - ohlc[:, 2]
     gap = ohlc[:, 0] - np.concatenate([ohlc[:, 0, :1], close[:, :-1]], 1)
     shares = (shadow / (span + 0.02) * 2 - 0.6 for shadow in (upper, lower))
-    series = np.stack([close / 3, ohlc[:, 0] / 3, body, gap * 2, span - 1, *shares], 1)
+    higher_high, higher_low = np.diff(ohlc[:, 1:3], axis=2, prepend=ohlc[:, 1:3, :1]).swapaxes(0, 1)
+    series = np.stack([close / 3, ohlc[:, 0] / 3, body, gap * 2, span - 1, *shares, higher_high, higher_low], 1)
     # This squash makes each field nearly linear in sums and differences of small values.
     angles = np.float32(np.pi / 4) - np.arctan(series) / 2
     return np.concatenate([_of_angles(angles, COSINE_SUM), _of_angles(angles[:, :2], SINE_DIFFERENCE)], 1)

@@ -117,7 +117,7 @@ def _train(lesson: Lesson, fitting: Fitting, steps: int, label: str) -> Classifi
     # Batches share their marks among the classes; this gives each class the same pull, however many there are.
     emphasis = torch.tensor(len(lesson.classes) / 12 if sparse else 1.0)
     sparsity = (
-        2.2e-4 * min(2.5, 200 / (lesson.marks_per_class or 2000)) ** 0.7 * min(1, 3 * step / steps)
+        2.7e-4 * min(2.5, 200 / (lesson.marks_per_class or 2000)) ** 0.7 * min(1, 3 * step / steps)
         for step in range(steps)
     )
     batches = _batches(lesson, np.random.default_rng(fitting.seed))
