@@ -14,7 +14,7 @@ from toolkit.candles import Array
 from toolkit.gaf.labeller import Labeller
 from toolkit.patterns.spans import CONTEXT, PatternModel, Spans
 
-_READINGS = 128
+_READINGS = 100
 _READINGS_FOR_A_CNN = 12  # its own confidence is graded already
 _STRIDE = 2  # candles from one redrawn window to the next
 

@@ -169,6 +169,11 @@ class Bench:
         shell("render", self.prices, "--out", data, "--count", 20_000, "--labeller", "rules", "--val-share", 0.02)()
         peer = self._ultralytics().YOLO("yolo26n.yaml")
         settings = {
+            # Its default optimiser works in bfloat16, and took 15 minutes for one epoch on a CPU.
+            "optimizer": "AdamW",
+            "lr0": 0.002,
+            "warmup_bias_lr": 0.0,
+            "warmup_epochs": 1,
             "imgsz": 64,
             "batch": 64,
             "cache": "ram",
@@ -180,7 +185,7 @@ class Bench:
         peer.train(data=data / "data.yaml", time=self.peer_minutes / 60, device="cpu", **settings, **NO_AUGMENTATION)
         exported = peer.export(format="onnx", imgsz=64, simplify=False)
         target = evaluate(Dataset.open(data), Detection(exported, direct=True)).summary["map"]
-        for minutes in self.peer_minutes / np.array([15, 6, 3, 1]):
+        for minutes in self.peer_minutes / np.array([10, 4, 1]):
             out = runs / f"ours-{minutes:g}"
             ours = seconds(shell("detect-train", data, "--out", out, "--minutes", minutes, "--weights", "none"))
             reached = evaluate(Dataset.open(data), Detection(out / "model.onnx", direct=True)).summary["map"]

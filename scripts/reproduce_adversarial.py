@@ -29,7 +29,7 @@ from toolkit.prices.reading import load_prices
 LABELS = [0, 1, 2, 3, 5, 8, 6, 7]  # the paper's eight, in its order
 PAPER_CLEAN = (33.67, 63.47, 82.53, 93.87, 47.67, 69.80, 84.33, 91.67, 70.88)
 PAPER_MERGED = (32.13, 61.20, 77.53, 94.67, 26.13, 59.60, 64.33, 85.53, 62.64)
-PAPER_STEPS, OUR_STEPS = 600, 4000
+PAPER_STEPS, OUR_STEPS = 400, 3000
 app = new_app()
 
 

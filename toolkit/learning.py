@@ -6,6 +6,7 @@ import io
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -58,6 +59,16 @@ def _orthogonal(matrix: Tensor) -> Tensor:
     return x.T if tall else x
 
 
+@contextmanager
+def flushing_denormals() -> Iterator[None]:
+    """Numbers that decay towards zero slow a CPU many times over."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
 def rate_factor(done: float) -> float:
     """A short warm-up, a plateau, then a straight line to nearly nothing."""
     return max(0.01, min(done / 0.01, 1.0, (1 - done) / 0.7))
@@ -84,10 +95,11 @@ def optimise(network: nn.Module, loss: Callable[[], Tensor], schedule: Schedule)
         for group in optimiser.param_groups:
             group["lr"] = schedule.rate * rate_factor(step / schedule.steps)
         optimiser.zero_grad()
-        value = loss()
-        value.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
-        optimiser.step()
+        with flushing_denormals():
+            value = loss()
+            value.backward()
+            nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
+            optimiser.step()
         if schedule.checkpoint and (time.monotonic() - saved_at > 60 or step == schedule.steps):
             with writing(schedule.checkpoint) as aside:
                 torch.save({"network": network.state_dict(), "step": step}, aside)

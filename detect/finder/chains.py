@@ -94,4 +94,6 @@ def chain_spots(spots: Spots) -> list[tuple[Spots, float]]:
             free &= ~((across < 0.75) & (apart <= 16))
             chains.append((chain, pitch))
         spots = spots[free]
+        if np.sum(spots.score > 0.5) < MIN_CANDLES - 1:
+            break
     return sorted(chains, key=lambda chain: -chain[0].score.sum())

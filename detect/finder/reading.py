@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,21 +32,30 @@ class Slots:
     def __len__(self) -> int:
         return len(self.x)
 
+    def columns(self) -> list[Array]:
+        return [getattr(self, name) for name in self.__dataclass_fields__]
+
     def __getitem__(self, rows: slice | Array) -> Slots:
-        return Slots(*(column[rows] for column in vars(self).values()))
+        return Slots(*(column[rows] for column in self.columns()))
 
     @classmethod
     def join(cls, parts: list[Slots]) -> Slots:
-        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+        return cls(*map(np.concatenate, zip(*(part.columns() for part in parts), strict=True)))
 
     @property
     def has_wick(self) -> Array:
         high, top, bottom, low = self.edges.T
         return np.maximum(top - high, low - bottom) > np.minimum(1.0, 0.1 * (low - high))
 
-    @property
+    @cached_property
     def usual_range(self) -> float:
         return float(np.mean(self.edges[:, 3] - self.edges[:, 0])) + 1
+
+
+def _spaced(candles: Slots, pitch: float) -> Slots:
+    """Left to right, and one to a slot."""
+    order = np.argsort(candles.x)
+    return candles[order[np.diff(candles.x[order], prepend=-np.inf) > 0.5 * pitch]]
 
 
 class ChartReader:
@@ -80,7 +90,7 @@ class ChartReader:
             high, low = slots.edges[again, 0], slots.edges[again, 3]
             more = np.where(slots.clipped[again], (low - high) / 2 + 20, 4)
             better = self.read(slots.x[again], high - more, low + more, retries - 1)
-            for column, values in zip(vars(slots).values(), vars(better).values(), strict=True):
+            for column, values in zip(slots.columns(), better.columns(), strict=True):
                 column[again] = values
         return slots
 
@@ -99,14 +109,14 @@ class ChartReader:
     def filled(self, candles: Slots) -> tuple[Slots, Slots]:
         """With the candles that the spotter missed in the gaps; and the slots there that hold none."""
         gaps = np.flatnonzero(np.diff(candles.x) > 1.5 * self.pitch)
+        if not len(gaps):
+            return _spaced(candles, self.pitch), candles[:0]
         extra = self._between(candles, gaps)
         # In a chart that leaves no slots empty, a slot that is not empty is most likely a candle.
         seamless = np.sum(extra.kind[:, EMPTY] > 0.5) <= len(candles) // 25
         likely = extra.kind[:, CANDLE] > np.where(seamless & (extra.kind[:, EMPTY] < 0.3), 0.1, 0.7)
         likely &= ~self.on_a_line(extra)
-        candles = Slots.join([candles, extra[likely]])
-        candles = candles[np.argsort(candles.x)]
-        return candles[np.r_[True, np.diff(candles.x) > 0.5 * self.pitch]], extra[~likely]
+        return _spaced(Slots.join([candles, extra[likely]]), self.pitch), extra[~likely]
 
     def _next(self, end: Slots, side: int, limits: tuple[float, float], usual_range: float, weekends: bool) -> Slots:
         """The candle beyond `end`, in the next slot or else across a weekend. Empty if there is none."""
@@ -127,8 +137,7 @@ class ChartReader:
         for end, side in ((candles[:1], -1), (candles[-1:], 1)):
             while len(end := self._next(end, side, (left, min(right, self._width)), candles.usual_range, weekends)):
                 parts.append(end)
-        candles = Slots.join(parts)
-        return candles[np.argsort(candles.x)]
+        return _spaced(Slots.join(parts), self.pitch)
 
     def on_a_line(self, slots: Slots) -> Array:
         """Flat "candles" that lie on a horizontal line: a dashed one is a row of dojis."""
@@ -143,6 +152,9 @@ class ChartReader:
 
     def covered(self, vacant: Slots, candles: Slots) -> Array:
         """Which vacant slots have another colour than the chart's background."""
+
+        if not len(vacant):
+            return np.zeros(0, bool)
 
         def colours(x: Array, y: Array) -> Array:
             return self.image[y.astype(int).clip(0, self._height - 1), x.astype(int).clip(0, self._width - 1)]

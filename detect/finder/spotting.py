@@ -48,7 +48,9 @@ class _Look:
 def _look(spotter: OnnxFile, view: Array, across: float, down: int, origin: tuple[int, int] = (0, 0)) -> _Look:
     """`view` is the image from `origin` on, already shrunk by `across` and `down`."""
     height, width = view.shape[:2]
-    backdrop = np.median(view[:: height // 12 + 1, :: width // 12 + 1], axis=(0, 1)).tolist()
+    backdrop = np.sort(samples := view[:: height // 12 + 1, :: width // 12 + 1].reshape(-1, 3), 0)[
+        len(samples) // 2
+    ].tolist()
     padded = cv2.copyMakeBorder(view, 0, -height % 16, 0, -width % 16, cv2.BORDER_CONSTANT, value=backdrop)
     left, right, among, log_pitch = spotter.run(padded[None])[0][0, :, : -(-height // SPOTTER_ROW)]
     lines = np.stack([left, right], 2).reshape(len(left), -1)[:, :width]

@@ -111,7 +111,6 @@ def train_finder(
 ) -> nn.Module:
     """Train the "spotter" or the "reader"."""
     torch.manual_seed(seed)
-    torch.set_flush_denormal(True)
     dice = Dice(seed)
     loss = SpotterLoss(Spotter(), series, dice) if part == "spotter" else ReaderLoss(Reader(), series, dice)
     network = loss.network.to(memory_format=torch.channels_last)

@@ -38,7 +38,7 @@ from detect.yolo.settings import DEFAULT_MINUTES, OWN_ARCHITECTURES, PRESETS, Tr
 from toolkit.console import progress_bar
 from toolkit.errors import InputError, UsageError
 from toolkit.files import write_text, writing
-from toolkit.learning import Muon, rate_factor
+from toolkit.learning import Muon, flushing_denormals, rate_factor
 from toolkit.onnx_file import OnnxFile
 from toolkit.patterns.models import model_path
 
@@ -108,7 +108,6 @@ class _Trainer(BaseTrainer):
 
     def setup_model(self) -> None:
         torch.set_num_threads(self.training.threads or joblib.cpu_count())
-        torch.set_flush_denormal(True)  # weights that decay towards zero would slow every step
         self.model = build_network(self.training.arch, self.data["nc"], self.reach)
         self.model.args = self.args
         if (self.save_dir / CHECKPOINT).exists():
@@ -257,7 +256,8 @@ def fit(
             trainer = _Trainer(overrides=overrides)
         except ValueError as error:
             raise UsageError(f"--device {training.device} is not available") from error
-        trainer.train()
+        with flushing_denormals():
+            trainer.train()
     state = saved()
     network.load_state_dict(state["network"])
     return network.eval(), state["history"]

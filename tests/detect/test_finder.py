@@ -122,10 +122,11 @@ def test_reasons(detector):
 
 
 def test_heikin_ashi_is_given_away_by_its_arithmetic(detector):
-    image = drawn(Candles(heikin_ashi(walk(100, seed=2).ohlc))).image
+    bars = Candles(heikin_ashi(walk(300, seed=3).ohlc))
+    image = drawn(bars, height=1200).image
     result = detector(image)
     assert result.status == "ok" and not result.patterns and "Heikin-Ashi" in result.warnings[0]
-    assert Detector(Detection(heikin_ashi=True))(image).patterns
+    assert spans(Detector(Detection(heikin_ashi=True))(image)) & true_spans(bars)
 
 
 def test_the_newest_candle_is_provisional_and_confirms_nothing(detector):
@@ -166,7 +167,7 @@ def test_prices_come_from_the_axis_or_not_at_all():
 
 def test_results_convert(detector):
     result = detector(drawn().image)
-    assert len(spans(result) & true_spans(BARS)) >= len(true_spans(BARS)) - 1 > 2
+    assert spans(result) == true_spans(BARS) != set()
     assert (
         result.to_pandas()["name"].tolist() == result.to_supervision().data["class_name"].tolist() == result.boxes.names
     )

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import binary_dilation
 from support import frame, walk
 
 import render
@@ -45,7 +46,8 @@ def test_geometry_and_colours_match_mplfinance():
     figure.canvas.draw()
     theirs = np.asarray(figure.canvas.buffer_rgba())[..., :3]
     a, b = ink(ours.image, style.background), ink(theirs, 255)
-    assert (a & b).sum() / (a | b).sum() > 0.88
+    for inner, outer in ((a, b), (b, a)):  # its outlines are centred on the edges that ours stay inside
+        assert not (inner & ~binary_dilation(outer, np.ones((5, 7)))).any()
     for x, y in zip(ours.candles.x.astype(int), ours.candles.edges().T, strict=True):
         for columns, ends in ((slice(x - 2, x + 3), y[[0, 3]]), (slice(x + 6, x + 8), y[1:3])):
             assert np.abs(np.flatnonzero(b[:, columns].any(1))[[0, -1]] + 0.5 - ends).max() < 2

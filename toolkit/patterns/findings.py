@@ -37,14 +37,12 @@ def slacks(candles: Candles, spans: Spans) -> list[dict[str, float]]:
 
 
 def _conditions(candles: Candles, spans: Spans) -> list[tuple[Array, dict[str, Array]]]:
-    groups = []
-    for label in np.unique(spans.label):
-        if (name := spans.names[label]) in rules.NAMES:
-            rows = np.flatnonzero(spans.label == label)
-            groups.append(
-                (rows, rules.conditions(candles.windows(spans.last[rows], rules.WINDOW), rules.NAMES.index(name)))
-            )
-    return groups
+    labels = np.array([rules.NAMES.index(name) if name in rules.NAMES else -1 for name in spans.names])[spans.label]
+    known = np.flatnonzero(labels >= 0)
+    if not len(known):
+        return []
+    groups = rules.conditions(candles.windows(spans.last[known], rules.WINDOW), labels[known])
+    return [(known[rows], conditions) for rows, conditions in groups]
 
 
 def pattern_table(candles: Candles, spans: Spans) -> pd.DataFrame:

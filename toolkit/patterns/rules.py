@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolkit.candles import Array, Candles, mirrored
+from toolkit.candles import Array, Candles
 from toolkit.patterns.spans import CONTEXT, Spans
 
 NAMES = (
@@ -161,21 +161,26 @@ def label_windows(windows: Array) -> Array:
     return label_bars(Candles.from_windows(windows))[size - 1 :: size]
 
 
-def conditions(windows: Array, label: int) -> dict[str, Array]:
-    """Each condition's slack, in units of R, for `label` ending on the last bar of (n, 4, WINDOW) windows."""
-    rule = _RULE_OF[label]
-    ohlc = Candles.from_windows(mirrored(windows) if label % 2 else windows).ohlc
-    first = np.arange(1, len(windows) + 1) * WINDOW - rule.length
+def conditions(windows: Array, labels: Array) -> Iterator[tuple[Array, dict[str, Array]]]:
+    """Each condition's slack, in units of R, for `labels` ending on the last bars of (n, 4, WINDOW) windows.
+
+    It comes rule by rule, with the rows that it is for.
+    """
+    ohlc = Candles.from_windows(windows).ohlc
+    first = np.arange(1, len(windows) + 1) * WINDOW - LENGTHS[labels]
     mean_range, fall, fall_to_open = (term[first - CONTEXT] for term in _context(ohlc))
-    scale = np.divide(1, mean_range, out=np.zeros_like(mean_range), where=mean_range > 0)
-    bars = [_Bar(ohlc, first + k, scale) for k in range(rule.length)]
-    return dict([*_trend(fall * scale, fall_to_open * scale), *rule.conditions(*bars)])
+    scale = np.divide(1 - 2 * (labels % 2), mean_range, out=np.zeros_like(mean_range), where=mean_range > 0)
+    for rule in _RULES:
+        if len(rows := np.flatnonzero(labels // 2 == rule.label // 2)):
+            bars = [_Bar(ohlc, first[rows] + k, scale[rows]) for k in range(rule.length)]
+            yield rows, dict([*_trend((fall * scale)[rows], (fall_to_open * scale)[rows]), *rule.conditions(*bars)])
 
 
 def margins(windows: Array) -> Array:
     """The slack of every pattern's tightest condition, (n, 14). Negative means that it fails."""
-    slacks = (list(conditions(windows, label).values()) for label in range(len(NAMES)))
-    return np.stack([np.min(slack, axis=0) for slack in slacks], axis=1)
+    windows = np.ascontiguousarray(windows.swapaxes(0, 1)).swapaxes(0, 1)  # so that laying them end to end is free
+    each = (next(conditions(windows, np.full(len(windows), label)))[1] for label in range(len(NAMES)))
+    return np.stack([np.min(list(slack.values()), axis=0) for slack in each], axis=1)
 
 
 class Rules:
