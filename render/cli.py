@@ -44,6 +44,14 @@ def render(
     ] = None,
     val_share: Annotated[float, Option(min=0, max=1, help="Of the bars, by time, and at most of the pictures.")] = 0.1,
     test_share: Annotated[float, Option(min=0, max=1, help="Likewise: the newest bars.")] = 0.1,
+    lookalikes: Annotated[
+        float,
+        Option(
+            min=0,
+            max=1,
+            help="The share of train pictures that show lines, areas, columns, OHLC bars, Renko or order books, with no boxes.",
+        ),
+    ] = 0.0,
     coco: Annotated[bool, Option("--coco", help="Also write COCO annotations.")] = False,
     candle_truth: Annotated[
         bool,
@@ -83,7 +91,7 @@ def render(
     pixels = parse_size(size or ("1400x800" if chart else "64"))
     styles = tuple(name.strip().lower() for name in style.split(","))
     rendering = Rendering(
-        count, pixels, styles, clutter, _candles(candles), val_share, test_share, coco, candle_truth, seed
+        count, pixels, styles, clutter, _candles(candles), val_share, test_share, coco, candle_truth, seed, lookalikes
     )
     model, failures = series_model(labeller), list[str]()
     series = load_prices(prices or (), reading, failures)

@@ -45,7 +45,7 @@ def paper_pair(train: Examples, seed: int) -> tuple[Classifier, Classifier]:
 
 
 def ours(train: Examples, robust: bool) -> Classifier:
-    return train_classifier(lesson(train), Fitting(robust=robust), OUR_STEPS)
+    return train_classifier(replace(lesson(train), with_margins=True), Fitting(robust=robust), OUR_STEPS)
 
 
 def accuracy(model: Classifier, test: Examples) -> float:
@@ -174,8 +174,8 @@ Here, merged training {verdict}.
 
 ## A sturdier labeller
 
-`toolkit fit --robust` perturbs a third of each batch as the attack does, and keeps the old labels. Both of our CNNs
-train on the same examples for {OUR_STEPS:,} steps. A success either truly changes the pattern, by the rules, or is a true error.
+`toolkit fit --robust` perturbs one pattern in 25 as the attack does, and keeps its old label. Both of our CNNs
+train on the same real examples for {OUR_STEPS:,} steps. A success either truly changes the pattern, by the rules, or is a true error.
 
 {markdown_table(["model", "accuracy (%)", "attack success (%)", "pattern changed", "true errors"], beyond)}
 

@@ -114,11 +114,15 @@ def _fit(column: list[Label], top: float, bottom: float) -> Scale | None:
 def _is_table(scale: Scale, labels: list[Label]) -> bool:
     """An order book's prices fall evenly too, but its rows are tight and have sizes beside them."""
     height, rows = np.median([label.height for label in scale.labels]), np.array([label.y for label in scale.labels])
+    others = [label for label in labels if "%" not in label.text]
     beside = [
-        any(abs(other.y - own.y) < 0.3 * height and own.right < other.left < own.right + 14 * height or
-            abs(other.y - own.y) < 0.3 * height and own.left - 14 * height < other.right < own.left for other in labels if "%" not in other.text)
+        any(
+            abs(other.y - own.y) < 0.3 * height
+            and 0 < max(other.left - own.right, own.left - other.right) < 14 * height
+            for other in others
+        )
         for own in scale.labels
-    ]  # fmt: skip
+    ]
     spacing = np.median(np.diff(rows))
     return bool(spacing < 1.7 * height or (spacing < 4 * height and np.mean(beside) > 0.8))
 

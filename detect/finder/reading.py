@@ -101,7 +101,10 @@ class ChartReader:
     def _between(self, candles: Slots, before: Array) -> Slots:
         """Read the slots in the gap after each of the candles `before`."""
         counts = (np.diff(candles.x)[before] / self.pitch).round().astype(int)
-        x = [np.linspace(*candles.x[n : n + 2], count + 1)[1:-1] for n, count in zip(before, counts, strict=True)]
+        x = [
+            np.linspace(candles.x[n], candles.x[n + 1], count + 1)[1:-1]
+            for n, count in zip(before, counts, strict=True)
+        ]
         owner = np.repeat(before, [len(part) for part in x])
         near = np.hstack([candles.edges[owner], candles.edges[owner + 1]])
         return self._around(np.concatenate([[], *x]), near, candles.usual_range)

@@ -47,6 +47,10 @@ def _digest(path: Path) -> str | None:
         return None
 
 
+def _table_name(name: str, chart: int) -> str:
+    return f"{name}.chart{chart}.csv" if chart else f"{name}.csv"
+
+
 class Journal:
     """Each image's note in .done/ is written last, so an image that a kill interrupted is done again."""
 
@@ -94,7 +98,7 @@ class Journal:
         for chart in np.unique(result.chart).tolist():
             rows = [[n, *record.values()] for n, record in enumerate(records) if record["chart"] == chart]
             write_csv(
-                self.folder / "candles" / f"{name}{f'.chart{chart}' if chart else ''}.csv",
+                self.folder / "candles" / _table_name(name, chart),
                 ["candle", *records[0]],
                 rows,
             )
@@ -111,14 +115,14 @@ class Journal:
         note, state = self._note(name), [_digest(path), self._settings]
         if note.get("state") == state and (self.folder / "annotated" / f"{name}.png").exists():
             return note["record"] | {"file": str(path)}, False
-        for stale in note.get("files", ()):
-            (self.folder / Path(stale).parent.name / Path(stale).name).unlink(missing_ok=True)
         result = self.detector.attempt(path)
         record = result.to_dict()
         if result.image is not None:
+            for stale in note.get("files", ()):
+                (self.folder / Path(stale).parent.name / Path(stale).name).unlink(missing_ok=True)
             label = self._write_files(path, name, result, result.image, note.get("label"))
             files = [f"crops/{name}.{n}.jpg" for n in range(len(result.patterns))]
-            files += [f"candles/{name}{f'.chart{chart}' if chart else ''}.csv" for chart in np.unique(result.chart)]
+            files += [f"candles/{_table_name(name, chart)}" for chart in np.unique(result.chart)]
             note = {"source": str(path.resolve()), "state": state, "label": label, "files": files, "record": record}
             write_text(self.folder / ".done" / f"{name}.json", json.dumps(note))
         return record, True
@@ -156,7 +160,8 @@ class Journal:
             "# Model-labelled: correct labels/ before training.\n"
             + yaml.safe_dump(index, allow_unicode=True, sort_keys=False),
         )
-        summary = f"{len(cards)} patterns in {len(paths)} images: {statuses['ok']} read, {statuses['no_chart']} without a chart, {statuses['error']} unreadable."
+        tally = f"{statuses['ok']} read, {statuses['no_chart']} without a chart, {statuses['error']} unreadable"
+        summary = f"{len(cards)} patterns in {len(paths)} images: {tally}."
         sections = (
             [Section(f"Notes on images ({len(notes)})", header=("file", "status", "note"), rows=notes, folded=True)]
             if notes

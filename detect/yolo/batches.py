@@ -54,7 +54,7 @@ class Pictures(torch.utils.data.Dataset[Any]):
             except InputError as error:
                 raise InputError(f"{path}: {error}") from error
             self.truths.append(dataset.truth(path, *size))
-            if candles := dataset.candle_truth(path):
+            if (candles := dataset.candle_truth(path)) and candles["candles"]:
                 self.columns[n] = column_targets(candles, size[0] // 2)
 
     def __len__(self) -> int:

@@ -33,6 +33,7 @@ class Rendering:
     coco: bool = False
     candle_truth: bool = False
     seed: int = 0
+    lookalikes: float = 0.0  # the share of train pictures that show another kind of plot, and so no boxes
 
     def __post_init__(self) -> None:
         if self.count < 1 or self.seed < 0:

@@ -14,6 +14,8 @@ from threadpoolctl import threadpool_limits
 from render.dataset.picking import Shot, Simulation
 from render.dataset.settings import Rendering
 from render.draw.dice import Dice
+from render.draw.lookalikes import LOOKALIKES
+from render.draw.scene import Scene, draw_scene
 from render.draw.styles import Style
 from render.geometry import yolo_lines
 from render.picture import Picture, annotate, draw_picture, encoded
@@ -39,6 +41,15 @@ class Shard:
         if isinstance(shots, Simulation):
             shots = shots.shots(self.count, rendering.candle_range(shots.model.reach), rng)
         for shot in shots:
+            if rendering.lookalikes and self.split == "train" and dice.chance(rendering.lookalikes):
+                chart = draw_scene(
+                    shot.ohlc, Scene(rendering.size, dice.choice(self.looks), lookalike=dice.choice(LOOKALIKES)), dice
+                )
+                yield (
+                    Shot(shot.ohlc[:, :0], shot.spans[:0]),
+                    Picture(chart.image, chart.candles, shot.spans[:0], np.zeros((0, 4))),
+                )
+                continue
             yield (
                 shot,
                 draw_picture(shot.ohlc, shot.spans, rendering.size, dice.choice(self.looks), rendering.clutter, dice),
@@ -57,11 +68,11 @@ class Tally:
 def candle_truth(picture: Picture, ohlc: Array) -> str:
     """Every candle's prices, edges and box, as JSON."""
     height, width = picture.image.shape[:2]
-    candles = [
-        pixels | dict(zip(FIELDS, prices, strict=True))
-        | {"box": [round(pixels["x"] - pixels["half_width"], 2), pixels["high_y"], round(pixels["x"] + pixels["half_width"], 2), pixels["low_y"]]}
-        for pixels, prices in zip(picture.candles.records(), ohlc.T.tolist(), strict=True)
-    ]  # fmt: skip
+    candles = []
+    for pixels, prices in zip(picture.candles.records(), ohlc.T.tolist(), strict=True):
+        left, right = (round(pixels["x"] + side * pixels["half_width"], 2) for side in (-1, 1))
+        box = [left, pixels["high_y"], right, pixels["low_y"]]
+        candles.append(pixels | dict(zip(FIELDS, prices, strict=True)) | {"box": box})
     return json.dumps(
         {"width": width, "height": height, "pitch_px": round(picture.candles.pitch, 2), "candles": candles}
     )

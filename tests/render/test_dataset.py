@@ -108,3 +108,11 @@ def test_a_full_disk_leaves_nothing_that_looks_complete(tmp_path, monkeypatch):
         Dataset.open(tmp_path)
     write(tmp_path)
     assert Dataset.open(tmp_path).images("train")
+
+
+def test_lookalikes_have_no_boxes_and_no_candles(tmp_path):
+    write_dataset(split_by_time([sample()]), Rules(), tmp_path, Rendering(30, lookalikes=1, candle_truth=True))
+    opened = Dataset.open(tmp_path)
+    assert {(len(opened.truth(p, 64, 64)), len(opened.candle_truth(p)["candles"])) for p in opened.images("train")} == {
+        (0, 0)
+    }

@@ -13,7 +13,7 @@ import torch
 from toolkit.candles import Array
 from toolkit.console import log
 from toolkit.errors import InputError
-from toolkit.gaf.examples import Examples, rule_sampler, set_sampler
+from toolkit.gaf.examples import Examples, class_sample, rule_sampler, set_sampler
 from toolkit.gaf.labeller import Labeller, PatternClass, sigmoid
 from toolkit.gaf.scores import against_rules, f_scores, random_forest, score
 from toolkit.gaf.settings import Fitting
@@ -35,7 +35,11 @@ def fit_to_rules(
     splits: Splits, path: Path, fitting: Fitting = Fitting(), source: BarSource | None = None
 ) -> dict[str, Any]:
     """Learn the rules from the train split, and score on the later bars."""
-    sampler = rule_sampler(splits.train, source or BarSource.fit(splits.train), np.random.default_rng(fitting.seed))
+    rng = np.random.default_rng(fitting.seed)
+    if fitting.robust:  # among varied examples, the CNN could not tell attacked bars from true near misses
+        sampler = set_sampler(class_sample(splits.train, range(len(RULE_CLASSES)), 5000, 30_000, rng), none_share=0.3)
+    else:
+        sampler = rule_sampler(splits.train, source or BarSource.fit(splits.train), rng)
     network = train_classifier(Lesson(RULE_CLASSES, sampler, with_margins=True), fitting, fitting.steps or RULE_STEPS)
     network.save(path, True, {"labels": "rules", "fitting": asdict(fitting)})
     later = splits.val + splits.test

@@ -26,6 +26,7 @@ from toolkit.patterns import rules
 
 _BATCH = 256
 _BATCHES_AT_ONCE = 32
+_ATTACKED_EVERY = 25  # patterns; more than that costs accuracy and buys little
 
 
 class Classifier(nn.Module):
@@ -99,9 +100,10 @@ RULE_CLASSES = tuple(
 
 
 def _batches(lesson: Lesson, rng: np.random.Generator) -> Iterator[tuple[Examples, Array | None]]:
+    ruled = [rules.NAMES.index(pattern.name) for pattern in lesson.classes if lesson.with_margins]
     while True:
         examples = lesson.sample(_BATCH * _BATCHES_AT_ONCE, rng)
-        margins = np.tanh(rules.margins(examples.windows) * 2) if lesson.with_margins else None
+        margins = np.tanh(rules.margins(examples.windows)[:, ruled] * 2) if lesson.with_margins else None
         if lesson.perturb:
             examples = replace(examples, windows=lesson.perturb(examples, rng))
         for start in range(0, len(examples), _BATCH):
@@ -148,7 +150,7 @@ def _train(lesson: Lesson, fitting: Fitting, steps: int, label: str) -> Classifi
 def train_classifier(
     lesson: Lesson, fitting: Fitting, steps: int, label: str = "Training the CNN", clean: Classifier | None = None
 ) -> Classifier:
-    """`fitting.adversarial` perturbs half of the examples slightly; `fitting.robust` a third, as the attack does.
+    """`fitting.adversarial` perturbs half of the examples slightly; `fitting.robust` a few patterns, as the attack does.
 
     The paper's sampler asks a `clean` model, which is trained first if none is given.
     """
@@ -157,7 +159,7 @@ def train_classifier(
     clean = None if fitting.robust else clean or _train(lesson, fitting, steps, f"{label} (clean)")
 
     def perturb(examples: Examples, rng: np.random.Generator) -> Array:
-        rows = slice(None, None, 2 if clean else 3)
+        rows = np.arange(0, len(examples), 2) if clean else np.flatnonzero(examples.labels >= 0)[::_ATTACKED_EVERY]
         windows, some = examples.windows.copy(), examples[rows]
         if clean is None:
             windows[rows] = perturbed(some.windows, Search(), rng)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Iterable
 from dataclasses import replace
@@ -219,7 +220,14 @@ def times_of(candles: Candles) -> Array:
 
 
 def write_csv(candles: Candles, stream: TextIO) -> None:
+    """Arrow formats numbers ten times faster than pandas."""
+    import pyarrow.csv
+
+    candles = replace(candles, row=candles.rows)
+    stream.write(",".join(["time", *FIELDS, "volume"][: 5 + (candles.volume is not None)]) + "\n")
     for start in range(0, len(candles), 200_000):
-        part = replace(candles, row=candles.rows)[start : start + 200_000]
-        table = part.to_pandas().set_axis(pd.Index(times_of(part), name="time"))
-        stream.write(table.to_csv(header=start == 0, lineterminator="\n"))
+        part, buffer = candles[start : start + 200_000], io.BytesIO()
+        columns = [times_of(part), *part.ohlc, *([] if part.volume is None else [part.volume])]
+        table = pyarrow.table({str(n): pyarrow.array(column, from_pandas=True) for n, column in enumerate(columns)})
+        pyarrow.csv.write_csv(table, buffer, pyarrow.csv.WriteOptions(include_header=False, quoting_style="none"))
+        stream.write(buffer.getvalue().decode())

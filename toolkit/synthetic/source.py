@@ -42,7 +42,7 @@ def jittered(windows: Array, amount: float | Array, rng: np.random.Generator) ->
 def with_gaps(windows: Array, rng: np.random.Generator) -> Array:
     """Add opening gaps to about a third of the windows: a model trained on a market without any will meet charts with them."""
     count, _, size = windows.shape
-    scale = mean_range(windows) * (rng.exponential(0.25, count) * (rng.random(count) < 0.35))[:, None, None]
+    scale = mean_range(windows) * (rng.exponential(0.25, (count, 1, 1)) * (rng.random((count, 1, 1)) < 0.35))
     return windows + np.cumsum(rng.standard_normal((count, 1, size)) * scale, axis=2)
 
 
