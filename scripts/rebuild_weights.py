@@ -37,11 +37,11 @@ def lite(series: list[Candles], work: Path) -> None:
     pictures = work / "lite-dataset"
     if not (pictures / "data.yaml").exists():
         rendering = Rendering(
-            91_000, styles=("yahoo", "random", "random"), val_share=0.01, test_share=0, candle_truth=True
+            202_000, styles=("yahoo", "random", "random"), val_share=0.01, test_share=0, candle_truth=True
         )
         write_dataset(split_by_time(series, 0.05, 0), Rules(), pictures, rendering, jobs=1)
     (work / "lite").mkdir(exist_ok=True)
-    train_detector(Dataset.open(pictures), work / "lite", Training(epochs=4, threads=1))
+    train_detector(Dataset.open(pictures), work / "lite", Training(epochs=5, threads=1))
     (work / "lite.onnx").write_bytes((work / "lite" / MODEL).read_bytes())
 
 

@@ -68,6 +68,23 @@ def _without_strays(candles: Slots) -> Slots:
     return candles[convincing[run] | (np.bincount(run)[run] >= min(15, np.bincount(run).max()))]
 
 
+def _without_dashes(candles: Slots, reader: ChartReader) -> Slots:
+    """In a quiet market a row of small candles looks like a dashed line, but its dojis touch candles on both sides."""
+    dash = reader.on_a_line(candles)
+    if dash.any() and not dash.all():
+        x = candles.x[~dash]
+        after = np.searchsorted(x, candles.x)
+        gap = np.r_[x, np.inf][after] - np.r_[-np.inf, x][after]
+        dash &= (gap > 2.5 * reader.pitch) | (_joins(candles) > 2 + 0.3 * candles.usual_range)
+    return candles[~dash]
+
+
+def _is_crop(reader: ChartReader, x: Array) -> bool:
+    """A crop shows nothing but its chart, so there is less in it to be mistaken for one."""
+    width = reader.image.shape[1]
+    return bool(width < 28 * reader.pitch and np.ptp(x) > 0.4 * width)
+
+
 def _believed(spotted: float, seen: Slots, pitch: float, alone: bool) -> bool:
     """The reader must be sure of most candles; OHLC bars and rows of icons leave it in doubt."""
     chance, error = seen.kind[:, CANDLE], np.median(seen.error)
@@ -78,15 +95,14 @@ def _believed(spotted: float, seen: Slots, pitch: float, alone: bool) -> bool:
 
 def _piece(reader_file: OnnxFile, image: Array, chain: Spots, pitch: float, others: list[Piece]) -> Piece | None:
     spotted, reader = float(np.median(chain.score)), ChartReader(reader_file, image, pitch)
-    # A crop shows nothing but its chart, so there is less in it to be mistaken for one.
-    alone = image.shape[1] < 28 * pitch and np.ptp(chain.x) > 0.4 * image.shape[1]
+    alone = _is_crop(reader, chain.x)
     if spotted < 0.75 and len(chain) > 2 * _PROBED:
         probe = chain[:: len(chain) // _PROBED]
         if reader.read(probe.x, probe.top, probe.bottom, retries=0).kind[:, CANDLE].mean() < 0.5:
             return None
     seen = reader.read(chain.x, chain.top, chain.bottom)
     candles = seen[seen.kind[:, CANDLE] > np.interp(chain.score, (0.45, 0.85), (0.6, 0.05))]
-    candles = _without_strays(candles[~reader.on_a_line(candles)]) if len(candles) else candles
+    candles = _without_strays(_without_dashes(candles, reader))
     if len(candles) < MIN_CANDLES - 1 or not _believed(spotted, seen, pitch, alone):
         return None
     reader.pitch = regular_pitch(candles.x, pitch)
@@ -105,6 +121,8 @@ def _piece(reader_file: OnnxFile, image: Array, chain: Spots, pitch: float, othe
 def _trimmed(piece: Piece) -> Piece:
     """Text beside a chart can pass for a few more candles, and would take the place of its newest."""
     candles = piece.candles
+    if _is_crop(piece.reader, candles.x):
+        return piece
     run = np.cumsum(breaks_of(piece))
     sure = (candles.kind[:, CANDLE] > 0.98) & (candles.error.max(1) < 0.7) & (_joins(candles) < candles.usual_range)
     tall = np.ptp(candles.edges, axis=1) > max(14, 0.4 * candles.usual_range)
