@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import reduce
+from itertools import groupby
 
 import numpy as np
 
@@ -19,19 +21,32 @@ NAMES = (
 COMMON = 12  # the abandoned babies, which come last, are too rare to score
 WINDOW = CONTEXT + 3
 TOLERANCE = 1e-9
-_CHUNK = 16_384  # bars whose temporaries fit in cache
+_CHUNK = 65_536  # bars whose temporaries fit in cache
+_LEAST_FIRST_BODY = {2: 0.15, 3: 0.6}  # by a pattern's length
 
 
 class _Bar:
     """One candle of many candidates, in units of R, turned so that the trend points down."""
 
-    def __init__(self, ohlc: Array, at: Array, scale: Array) -> None:
-        self.open, one_end, other_end, self.close = (row.take(at) * scale for row in ohlc)
-        self.high, self.low = np.maximum(one_end, other_end), np.minimum(one_end, other_end)
+    def __init__(self, ohlc: Array, at: Array, scale: Array, shadows: bool = True) -> None:
+        def price(row: int) -> Array:
+            values = ohlc[row].take(at, mode="clip")
+            return np.multiply(values, scale, out=values)
+
+        self.open, self.close = price(0), price(3)
         self.rise = self.close - self.open
         self.fall = -self.rise
-        self.mid = (self.open + self.close) / 2
-        self.top = np.maximum(self.open, self.close)
+        if shadows:
+            one_end, other_end = price(1), price(2)
+            self.high, self.low = np.maximum(one_end, other_end), np.minimum(one_end, other_end)
+
+    @property
+    def mid(self) -> Array:
+        return (self.open + self.close) * 0.5
+
+    @property
+    def top(self) -> Array:
+        return np.maximum(self.open, self.close)
 
 
 # What must hold, and by how much it does. "With" and "against" refer to the trend before.
@@ -39,7 +54,7 @@ Conditions = Iterator[tuple[str, Array]]
 
 
 def _frame(a: _Bar, c: _Bar) -> Conditions:
-    yield "first body is long, with the trend", a.fall - 0.6
+    yield "first body is long, with the trend", a.fall - _LEAST_FIRST_BODY[3]
     yield "third body is long, against the trend", c.rise - 0.5
     yield "third close passes the middle of the first body", c.close - a.mid
 
@@ -57,7 +72,7 @@ def _abandoned_baby(a: _Bar, b: _Bar, c: _Bar) -> Conditions:
 
 
 def _engulfing(a: _Bar, b: _Bar) -> Conditions:
-    yield "first body goes with the trend", a.fall - 0.15
+    yield "first body goes with the trend", a.fall - _LEAST_FIRST_BODY[2]
     yield "second body is long, against the trend", b.rise - 0.5
     yield "second open is near or beyond the first close", a.close + 0.1 - b.open
     yield "second close passes the first open", b.close - a.open - 0.1
@@ -112,7 +127,9 @@ def _context(ohlc: Array) -> tuple[Array, Array, Array]:
     opens, high, low, close = ohlc
     starts = len(opens) - CONTEXT
     span = high - low
-    mean_range = sum(span[back : back + starts] for back in range(1, CONTEXT)) + span[:starts]
+    mean_range = span[:starts] + span[1 : starts + 1]
+    for back in range(2, CONTEXT):
+        mean_range += span[back : back + starts]
     mean_range /= CONTEXT
     return mean_range, opens[:starts] - close[CONTEXT - 1 : -1], opens[:starts] - opens[CONTEXT:]
 
@@ -123,35 +140,39 @@ def _trend(fall: Array, fall_to_open: Array) -> Conditions:
 
 
 def _holds(conditions: Conditions) -> Array:
-    return np.logical_and.reduce([slack >= -TOLERANCE for _, slack in conditions])
+    return reduce(np.logical_and, (slack >= -TOLERANCE for _, slack in conditions))
 
 
-def _label_chunk(ohlc: Array, history: Array, labels: Array) -> None:
+def _label_starts(ohlc: Array, breaks: Array, labels: Array) -> None:
+    """Label the patterns that start from bar CONTEXT on. `labels` has room for those that run past the end."""
     mean_range, fall, fall_to_open = _context(ohlc)
     with np.errstate(divide="ignore", invalid="ignore"):
         # The trend leaves only one twin possible, so each rule runs once, on trending starts only.
-        scale = np.sign(fall) / mean_range
-        trending = _holds(_trend(fall * scale, fall_to_open * scale)) & (mean_range > 0)
-    at = np.flatnonzero(trending)
-    scale, first = scale[at], at + CONTEXT
-    bars = [_Bar(ohlc, np.minimum(first + k, len(labels) - 1), scale) for k in range(3)]
-    for rule in reversed(_RULES):
-        hit = np.flatnonzero(_holds(rule.conditions(*bars[: rule.length])))
-        hit = hit[first[hit] + rule.length <= len(labels)]
-        last = first[hit] + rule.length - 1
-        unbroken = history[last] >= CONTEXT + rule.length
-        labels[last[unbroken]] = rule.label + (scale[hit[unbroken]] < 0)
+        scale = np.copysign(1 / mean_range, fall)
+        at = np.flatnonzero(_holds(_trend(fall * scale, fall_to_open * scale)) & (mean_range > 0))
+    first, scale = at + CONTEXT, scale.take(at)
+    runs = breaks.cumsum(dtype=np.int32) if breaks[1:].any() else None
+    bars: list[_Bar] = []
+    for length, rules in groupby(reversed(_RULES), lambda rule: rule.length):
+        if length > 1:  # few first bodies are long enough for the longer rules, so the rest need no more work
+            rows = np.flatnonzero(bars[0].fall >= _LEAST_FIRST_BODY[length] - TOLERANCE)
+            first, scale = first.take(rows), scale.take(rows)
+        bars = [_Bar(ohlc, first + k, scale, shadows=length != 2) for k in range(length)]
+        for rule in rules:
+            hits = np.flatnonzero(_holds(rule.conditions(*bars)))
+            if runs is not None:
+                hits = hits[runs.take(first[hits] + length - 1, mode="clip") == runs.take(first[hits] - CONTEXT)]
+            labels[first.take(hits) + (length - 1)] = rule.label + (scale.take(hits) < 0)
 
 
 def label_bars(candles: Candles) -> Array:
     """The pattern that ends on each bar, or -1."""
     labels = np.full(len(candles), -1, np.int8)
-    history = candles.history()
     for start in range(CONTEXT, len(candles), _CHUNK):
-        bars = slice(max(0, start - WINDOW + 1), start + _CHUNK)
-        found = np.full(len(labels[bars]), -1, np.int8)
-        _label_chunk(candles.ohlc[:, bars], history[bars], found)
-        labels[start : bars.stop] = found[start - bars.start :]
+        bars = slice(max(0, start - WINDOW + 1), min(start + _CHUNK, len(candles)))
+        found = np.full(bars.stop - bars.start + 2, -1, np.int8)
+        _label_starts(candles.ohlc[:, bars], candles.breaks[bars], found)
+        labels[start : bars.stop] = found[start - bars.start : -2]
     return labels
 
 
