@@ -73,6 +73,11 @@ class Simulation:
         # Classes that seldom come by themselves are planted up to twice as often.
         return cls(model, source, examples, (counts > 0) * (2 - counts / counts.max()))
 
+    def part(self, count: int, rng: np.random.Generator) -> Simulation:
+        """With only as many examples as `count` pictures can use, since it is sent to a worker."""
+        each = 20 + count // int(np.count_nonzero(self.weights))
+        return replace(self, examples=[found[rng.permutation(len(found))[:each]] for found in self.examples])
+
     def _wishes(self, count: int, rng: np.random.Generator) -> Array:
         """A class for each picture, or another kind of wish; evenly spread, however few the pictures."""
         planting = min(0.75, 0.25 + 0.05 * int(np.count_nonzero(self.weights)))  # one class must not be everywhere
@@ -92,9 +97,8 @@ class Simulation:
             windows = self.source.windows(len(pending), candles[1], rng)
             plant = np.where(wish == _NEAR_MISS, rng.choice(np.flatnonzero(self.weights), len(wish)), wish)
             if len(rows := np.flatnonzero(plant >= 0)):
-                chosen = np.array(
-                    [self.examples[label][rng.integers(len(self.examples[label]))] for label in plant[rows]]
-                )
+                picks = rng.integers(np.array([len(found) for found in self.examples])[plant[rows]])
+                chosen = np.array([self.examples[label][pick] for label, pick in zip(plant[rows], picks, strict=True)])
                 amount = np.where(wish[rows] == _NEAR_MISS, 0.22, 0.07 / (1 + attempt))[:, None, None]
                 windows[rows] = planted(
                     windows[rows], jittered(chosen, amount, rng), _places(bars[rows], self.model.reach, rng)

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import json
+import pickle
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -23,6 +26,12 @@ from toolkit.candles import FIELDS, Array
 
 SPLITS = ("train", "val", "test")
 SHEET_PICTURES = 24
+_BATCH_PIXELS = 50 * 64 * 64
+
+
+class RealShots(list[Shot]):
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickle.loads, (pickle.dumps(list(self)),)  # joblib's pickler is ten times slower on small arrays
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,26 +87,36 @@ def candle_truth(picture: Picture, ohlc: Array) -> str:
     )
 
 
-def _write(path: str, data: bytes) -> None:
-    with open(path, "wb") as stream:  # building a Path for each file would cost a tenth of the chart
-        stream.write(data)
+def _write(folder: Path, stems: list[str], suffix: str, contents: list[bytes]) -> None:
+    for stem, data in zip(stems, contents, strict=True):
+        with open(f"{folder}/{stem}{suffix}", "wb") as stream:  # a Path for each would cost a tenth of the chart
+            stream.write(data)
+
+
+def warm_up() -> None:
+    """Load, in a worker, what unpacking a shard will need."""
+    import toolkit.synthetic.arima  # noqa: F401
 
 
 def write_shard(shard: Shard, folder: Path) -> Tally:
     cv2.setNumThreads(1)
     images, labels, truths = (folder / part / shard.split for part in ("images", "labels", "candles"))
-    found, samples, on_last = [], [], 0
+    size, drawn = shard.rendering.size, enumerate(shard.pictures(), shard.start)
+    found: list[Array] = []
+    samples: list[Array] = []
+    on_last = 0
     with threadpool_limits(1):  # sums must not depend on how many threads share them
-        for number, (shot, picture) in enumerate(shard.pictures(), shard.start):
-            stem = f"{shard.split}_{number:07}"
-            _write(f"{images}/{stem}.png", encoded(picture.image))
-            _write(f"{labels}/{stem}.txt", yolo_lines(shot.spans.label, picture.boxes, *shard.rendering.size).encode())
+        # One kind of work at a time keeps its code in the processor's caches.
+        while batch := list(islice(drawn, 1 + _BATCH_PIXELS // (size[0] * size[1]))):
+            numbers, pairs = zip(*batch, strict=True)
+            stems, pictures = [f"{shard.split}_{number:07}" for number in numbers], [picture for _, picture in pairs]
+            _write(images, stems, ".png", [encoded(p.image) for p in pictures])
+            _write(labels, stems, ".txt", [yolo_lines(p.spans.label, p.boxes, *size).encode() for p in pictures])
             if shard.rendering.candle_truth:
-                _write(f"{truths}/{stem}.json", candle_truth(picture, shot.ohlc).encode())
-            found.append(shot.spans.label)
-            on_last += shot.ohlc.shape[1] - 1 in shot.spans.last.tolist()
-            if number < SHEET_PICTURES:
-                samples.append(annotate_small(picture))
+                _write(truths, stems, ".json", [candle_truth(p, shot.ohlc).encode() for shot, p in pairs])
+            found += [p.spans.label for p in pictures]
+            on_last += sum(len(p.candles) - 1 in p.spans.last.tolist() for p in pictures)
+            samples += map(annotate_small, pictures[: max(0, SHEET_PICTURES - numbers[0])])
     return Tally(shard.split, np.concatenate(found), sum(not len(f) for f in found), on_last, samples)
 
 

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 import yaml
 
 from render.dataset.extras import card, write_coco
 from render.dataset.picking import Shot, Simulation, marked_shots, real_shots
 from render.dataset.settings import COMMAND, FORMAT_VERSION, Rendering
-from render.dataset.shards import SPLITS, Shard, Tally, write_shard
+from render.dataset.shards import SPLITS, RealShots, Shard, Tally, warm_up, write_shard
 from render.picture import contact_sheet, save_image
 from toolkit.candles import Candles
 from toolkit.console import log, progress
@@ -45,13 +47,21 @@ def _clear(folder: Path, overwrite: bool) -> None:
         (folder / "labels" / f"{split}.cache").unlink(missing_ok=True)
 
 
-def _draw(shards: Sequence[Shard], folder: Path, jobs: int, ray: str | None) -> Iterator[Tally]:
-    import joblib
+@contextmanager
+def _workers_starting(jobs: int) -> Iterator[None]:
+    """Workers import their libraries while the block runs; joblib keeps them for the drawing."""
+    tasks = (joblib.delayed(warm_up)() for _ in range(joblib.effective_n_jobs(jobs)))
+    starting = joblib.Parallel(jobs, return_as="generator")(tasks)
+    try:
+        yield
+    finally:
+        list(starting)
 
+
+def _draw(shards: Sequence[Shard], folder: Path, jobs: int, ray: str | None) -> Iterator[Tally]:
     tasks = (joblib.delayed(write_shard)(shard, folder.resolve()) for shard in shards)
     if ray is None:
-        small = sum(shard.count for shard in shards) <= 2 * max(shard.count for shard in shards)
-        yield from joblib.Parallel(1 if small else jobs, return_as="generator")(tasks)
+        yield from joblib.Parallel(jobs, return_as="generator")(tasks)
         return
     require_extra("ray")
     from render.dataset.cluster import ray_backend
@@ -116,18 +126,20 @@ def write_dataset(
     if not any(counts.values()):
         raise InputError(f"too few bars: a picture needs {candles[0]} in a row")
     step = max(50, _SHARD_PIXELS // (rendering.size[0] * rendering.size[1]))
+    if ray is None and sum(counts.values()) <= 2 * step:
+        jobs = 1  # workers take longer than that to start
     shards = []
     if counts["train"]:
-        simulation = Simulation.prepare(
-            labeller, source or BarSource.fit(splits.train), splits.train, rendering.count, rendering.seed
-        )
+        with _workers_starting(1 if ray else jobs):
+            source = source or BarSource.fit(splits.train)
+            simulation = Simulation.prepare(labeller, source, splits.train, rendering.count, rendering.seed)
         shards += [
-            Shard("train", at, min(step, counts["train"] - at), simulation, rendering, looks)
+            Shard("train", at, min(step, counts["train"] - at), simulation.part(step, rng), rendering, looks)
             for at in range(0, counts["train"], step)
         ]
     for split, shots in real.items():
         shards += [
-            Shard(split, at, len(some := shots[at : at + step]), some, rendering, looks)
+            Shard(split, at, len(some := shots[at : at + step]), RealShots(some), rendering, looks)
             for at in range(0, len(shots), step)
         ]
         if not shots and getattr(rendering, f"{split}_share") * rendering.count >= 1:

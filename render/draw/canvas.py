@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
+from math import floor
 
 import cv2
 import numpy as np
@@ -16,6 +17,7 @@ from toolkit.candles import Array
 _SHIFT = 4  # OpenCV takes fractional points as fixed-point integers
 
 
+@lru_cache(256)
 def packed(colour: Colour) -> int:
     return colour[0] | colour[1] << 8 | colour[2] << 16 | 255 << 24
 
@@ -29,17 +31,26 @@ class Canvas:
         self._words = np.full((height * zoom, width * zoom), packed(background), "<u4")
         self.pixels = self._words.view(np.uint8).reshape(*self._words.shape, 4)
 
-    def _cells(self, low: float, high: float) -> slice:
-        """Whatever is drawn covers at least one cell."""
-        start, stop = math.floor(low * self.zoom + 0.5), math.floor(high * self.zoom + 0.5)
-        stop = stop if stop > start else start + 1
-        return slice(start if start > 0 else 0, stop if stop > 0 else 0)
+    def _patch(self, left: float, top: float, right: float, bottom: float) -> Array:
+        """The words under a rectangle, which covers at least one cell each way. Spelt out, as it is the hot spot."""
+        zoom = self.zoom
+        x0, y0, x1, y1 = (
+            floor(left * zoom + 0.5),
+            floor(top * zoom + 0.5),
+            floor(right * zoom + 0.5),
+            floor(bottom * zoom + 0.5),
+        )
+        x1, y1 = x1 if x1 > x0 else x0 + 1, y1 if y1 > y0 else y0 + 1
+        if x0 < 0 or y0 < 0:
+            x0, y0, x1, y1 = max(x0, 0), max(y0, 0), max(x1, 0), max(y1, 0)
+        return self._words[y0:y1, x0:x1]
 
     def rect(self, left: float, top: float, right: float, bottom: float, colour: Colour, opacity: float = 1.0) -> None:
-        area = self._cells(top, bottom), self._cells(left, right)
+        words = self._patch(left, top, right, bottom)
         if opacity == 1:
-            self._words[area] = packed(colour)
-        elif (patch := self.pixels[area]).size:
+            words.fill(packed(colour))
+        elif words.size:
+            patch = words[..., None].view(np.uint8)
             patch[:] = cv2.transform(patch, np.c_[np.eye(4) * (1 - opacity), np.multiply((*colour, 255), opacity)])
 
     def frame(self, area: Rect, stroke: float, colour: Colour) -> None:
@@ -55,7 +66,7 @@ class Canvas:
         if dash is None:
             self.rect(*area, colour)
             return
-        patch = self._words[self._cells(area.top, area.bottom), self._cells(area.left, area.right)]
+        patch = self._patch(*area)
         along = patch if area.height > area.width else patch.swapaxes(0, 1)
         on = np.arange(len(along)) / self.zoom % sum(dash) < dash[0]
         along[on] = packed(colour)

@@ -49,11 +49,12 @@ def paint_candles(canvas: Canvas, candles: PixelCandles, style: Style, paints: S
         reach = max(style.body_reach, (1 - abs(opened - closed)) / 2)  # a doji is still a pixel tall
         top, bottom = (opened - reach, closed + reach) if opened < closed else (closed - reach, opened + reach)
         high, low = high - style.wick_reach, low + style.wick_reach
-        for start, end in (
-            [(high, low)] if paint.opacity == 1 or style.wick_through_body else [(high, top), (bottom, low)]
-        ):
-            if end > start:
-                rect(x - half_wick, start, x + half_wick, end, paint.wick)
+        if paint.opacity < 1 and not style.wick_through_body:
+            for start, end in (high, top), (bottom, low):
+                if end > start:
+                    rect(x - half_wick, start, x + half_wick, end, paint.wick)
+        elif low > high:
+            rect(x - half_wick, high, x + half_wick, low, paint.wick)
         for y in (high, low) if style.whisker else ():
             rect(x - half * style.whisker, y - 0.5, x + half * style.whisker, y + 0.5, paint.wick)
         if paint.opacity < 1:
