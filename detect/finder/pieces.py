@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations
 
 import numpy as np
 
 from detect.finder.chains import MIN_CANDLES, regular_pitch
 from detect.finder.reading import ChartReader, Slots
-from detect.finder.sampling import CANDLE, EMPTY
+from detect.finder.sampling import CANDLE, EMPTY, OTHER
 from detect.finder.spotting import THINNEST, Spots
 from toolkit.candles import Array
 from toolkit.onnx_file import OnnxFile
@@ -118,6 +118,21 @@ def _piece(reader_file: OnnxFile, image: Array, chain: Spots, pitch: float, othe
     return Piece(*reader.filled(reader.extended(candles, left, right)), reader)
 
 
+def _without_drawings(piece: Piece) -> Piece:
+    """A drawn line or a volume bar can pass for a huge body. After a real one, the price does not leap straight back."""
+    candles = piece.candles
+    body, usual = candles.edges[:, 1:3], float(np.median(np.ptp(candles.edges, axis=1))) + 1
+    neighbours = np.hstack([candles.edges[:-2], candles.edges[2:]])
+    loose = np.abs(body[1:-1, :, None] - neighbours[:, None]).min(2).max(1)
+    height = np.ptp(body[1:-1], axis=1)
+    moved = np.abs(body[:-2, :, None] - body[2:, None]).min((1, 2))
+    drawn = np.r_[False, (height > 5 * usual) & (loose > 0.5 * height) & (moved < 0.2 * height), False]
+    if not drawn.any():
+        return piece
+    hidden = replace(candles[drawn], kind=np.eye(3)[np.full(drawn.sum(), OTHER)])
+    return Piece(candles[~drawn], Slots.join([piece.vacant, hidden]), piece.reader)
+
+
 def _trimmed(piece: Piece) -> Piece:
     """Text beside a chart can pass for a few more candles, and would take the place of its newest."""
     candles = piece.candles
@@ -174,7 +189,7 @@ def read_chains(reader: OnnxFile, image: Array, chains: list[tuple[Spots, float]
     # A few candles make a chart only where they fill much of the picture.
     return [
         p
-        for p in map(_trimmed, _joined(pieces))
+        for p in map(_trimmed, map(_without_drawings, _joined(pieces)))
         if len(p.candles) >= (MIN_CANDLES if np.ptp(p.candles.x) > 0.25 * image.shape[1] else 12)
     ]
 

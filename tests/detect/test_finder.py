@@ -88,6 +88,15 @@ def test_no_pattern_spans_hidden_candles(detector, cover, hidden):
     assert all(pattern.last < 30 or pattern.first >= 37 for pattern in result.patterns)
 
 
+def test_a_drawn_line_is_no_candle(detector):
+    chart = drawn(height=400)
+    image = np.vstack([chart.image, np.full((500, 720, 3), 255, np.uint8)])
+    x, top = round(chart.candles.x[30]), int(chart.candles.y[1, 30])
+    image[top:850, x - 4 : x + 4] = STYLE.down.body
+    result = detector(image)
+    assert len(result.candles) == 59 and result.candles.y.max() < 400 and "hidden" in result.warnings[0]
+
+
 def test_empty_weekends_are_skipped(detector):
     image = drawn().image
     weeks = [
