@@ -19,7 +19,7 @@ from toolkit.console import new_app, progress, run
 from toolkit.display import markdown_table
 from toolkit.files import write_text
 from toolkit.gaf.attack import Search, attack
-from toolkit.gaf.examples import Examples, class_sample, set_sampler
+from toolkit.gaf.examples import Examples, class_sample, mirroring, set_sampler
 from toolkit.gaf.robustness import reliance, tally
 from toolkit.gaf.settings import Fitting
 from toolkit.gaf.training import RULE_CLASSES, Classifier, Lesson, train_classifier
@@ -45,7 +45,9 @@ def paper_pair(train: Examples, seed: int) -> tuple[Classifier, Classifier]:
 
 
 def ours(train: Examples, robust: bool) -> Classifier:
-    return train_classifier(replace(lesson(train), with_margins=True), Fitting(robust=robust), OUR_STEPS)
+    plain = lesson(train)
+    richer = replace(plain, sample=mirroring(plain.sample, LABELS), with_margins=True)
+    return train_classifier(richer, Fitting(robust=robust), OUR_STEPS)
 
 
 def accuracy(model: Classifier, test: Examples) -> float:
@@ -174,13 +176,15 @@ Here, merged training {verdict}.
 
 ## A sturdier labeller
 
-`toolkit fit --robust` perturbs one pattern in 25 as the attack does, and keeps its old label. Both of our CNNs
-train on the same real examples for {OUR_STEPS:,} steps. A success either truly changes the pattern, by the rules, or is a true error.
+`toolkit fit --robust` perturbs one pattern in 25 as the attack does and keeps its old label, then lowers the threshold for
+naming a pattern. Those settings were chosen on a held-out quarter of the training prices. Both of our CNNs train on the same
+real examples and their mirror images for {OUR_STEPS:,} steps. A success either truly changes the pattern, by the rules, or is a true error.
 
 {markdown_table(["model", "accuracy (%)", "attack success (%)", "pattern changed", "true errors"], beyond)}
 
 Most successes against an exact labeller are changes of pattern, which it is right to notice. A robust labeller keeps its
-answer even then, so the shipped one is trained clean.
+answer even then, so the shipped one is trained clean. This attack also opens gaps between bars, which FX seldom has and a
+CNN can notice: the result says nothing about other attacks.
 
 ## Which bars the CNNs rely on
 

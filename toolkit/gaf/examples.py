@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -84,6 +84,18 @@ def set_sampler(examples: Examples, none_share: float = 2 / 3) -> Sampler:
 
     def sample(count: int, rng: np.random.Generator) -> Examples:
         return examples[rng.choice(len(examples), count, p=weights / weights.sum())]
+
+    return sample
+
+
+def mirroring(sampler: Sampler, labels: Sequence[int]) -> Sampler:
+    """For some of the rules' classes: turns every second window upside down, and labels it afresh."""
+
+    def sample(count: int, rng: np.random.Generator) -> Examples:
+        windows = sampler(count, rng).windows
+        windows[::2] = mirrored(windows[::2])
+        examples = Examples.from_rules(windows)
+        return replace(examples, answers=examples.answers[:, labels])
 
     return sample
 

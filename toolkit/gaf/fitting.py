@@ -13,7 +13,7 @@ import torch
 from toolkit.candles import Array
 from toolkit.console import log
 from toolkit.errors import InputError
-from toolkit.gaf.examples import Examples, class_sample, rule_sampler, set_sampler
+from toolkit.gaf.examples import Examples, class_sample, mirroring, rule_sampler, set_sampler
 from toolkit.gaf.labeller import Labeller, PatternClass, sigmoid
 from toolkit.gaf.scores import against_rules, f_scores, random_forest, score
 from toolkit.gaf.settings import Fitting
@@ -37,7 +37,8 @@ def fit_to_rules(
     """Learn the rules from the train split, and score on the later bars."""
     rng = np.random.default_rng(fitting.seed)
     if fitting.robust:  # among varied examples, the CNN could not tell attacked bars from true near misses
-        sampler = set_sampler(class_sample(splits.train, range(len(RULE_CLASSES)), 5000, 30_000, rng), none_share=0.3)
+        labels = range(len(RULE_CLASSES))
+        sampler = mirroring(set_sampler(class_sample(splits.train, labels, 5000, 30_000, rng), none_share=0.3), labels)
     else:
         sampler = rule_sampler(splits.train, source or BarSource.fit(splits.train), rng)
     network = train_classifier(Lesson(RULE_CLASSES, sampler, with_margins=True), fitting, fitting.steps or RULE_STEPS)
@@ -165,13 +166,12 @@ def fit_to_marks(marked: Sequence[Marked], path: Path, fitting: Fitting = Fittin
         members.extend(network.members)
     # Batches hold far more marks than charts do. Held-out windows set the threshold, leaning towards recall.
     offsets = np.arange(-5, 5, 0.25)
-    network.offset = float(
-        offsets[np.argmax([np.nanmean(f_scores(examples.answers, logits + o >= 0, 2)) for o in offsets])]
-    )
+    offset = offsets[np.argmax([np.nanmean(f_scores(examples.answers, logits + o >= 0, 2)) for o in offsets])]
+    network.offset += float(offset)
     network.members = members
     network.save(path, exclusive, {"labels": "marks", "fitting": asdict(fitting)})
 
-    chances = sigmoid(logits + network.offset)
+    chances = sigmoid(logits + offset)
     unmarked = []
     for n, pattern in enumerate(classes):
         doubted = np.where(examples.answers[:, n] == 0, chances[:, n], 0)

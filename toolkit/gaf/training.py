@@ -27,6 +27,7 @@ from toolkit.patterns import rules
 _BATCH = 256
 _BATCHES_AT_ONCE = 32
 _ATTACKED_EVERY = 25  # patterns; more than that costs accuracy and buys little
+_LENIENCY = 3.0  # added to a robust CNN's logits: most attacks turn a pattern into "none"
 
 
 class Classifier(nn.Module):
@@ -167,4 +168,6 @@ def train_classifier(
             windows[rows] = harmless_variants(clean.label_windows, some.windows, some.labels, rng)
         return windows
 
-    return _train(replace(lesson, perturb=perturb), fitting, steps, label)
+    network = _train(replace(lesson, perturb=perturb), fitting, steps, label)
+    network.offset = _LENIENCY * fitting.robust
+    return network
