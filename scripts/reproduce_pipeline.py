@@ -74,6 +74,7 @@ def variants() -> list[Variant]:
         *chain,
         replace(chain[4], title="row 5 with GASF for RGB", labels="gasf"),
         replace(chain[7], title="row 8 with no ARIMA", bars="real"),
+        replace(chain[8], title="row 9 with the paper's optimiser", preset="paper"),
     ]
 
 
@@ -175,6 +176,7 @@ def reproduce(
         "RGB, against GASF": score[4] - score[9],
         "the paper's ARIMA, against none": score[6] - score[10],
         "our ARIMA, against none": score[7] - score[10],
+        "our optimiser, with everything else in place": score[8] - score[11],
     }
     verdicts = [
         [

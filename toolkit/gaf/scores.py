@@ -10,8 +10,8 @@ import numpy as np
 from toolkit.candles import Array, Candles
 from toolkit.gaf.encoding import unit_scaled
 from toolkit.gaf.examples import balanced, every_window
-from toolkit.gaf.labeller import Labeller, likeliest
-from toolkit.patterns.rules import COMMON
+from toolkit.gaf.labeller import Labeller
+from toolkit.patterns.rules import COMMON, NAMES
 from toolkit.patterns.spans import DEFAULT_CONFIDENCE
 
 
@@ -47,14 +47,15 @@ def score(answers: Array, chances: Array, names: Sequence[str], exclusive: bool 
 
 
 def against_rules(labeller: Labeller, series: Sequence[Candles]) -> dict[str, Any]:
-    """Over every window of `series`, for the 12 common patterns."""
+    """Over every window of `series`, for the 12 common patterns, which the labeller must know by name."""
     windows = every_window(series)
     windows = windows[windows.labels < COMMON]
     if not len(windows):
         return score(windows.answers, windows.answers, labeller.names)
     chances = labeller.chances(windows.windows)
-    chances[likeliest(chances) >= COMMON] = 0
-    return score(windows.answers[:, :COMMON], chances[:, :COMMON], labeller.names[:COMMON])
+    common = [labeller.names.index(name) for name in NAMES[:COMMON]]
+    chances[~np.isin(chances.argmax(1), common)] = 0
+    return score(windows.answers[:, :COMMON], chances[:, common], NAMES[:COMMON])
 
 
 def random_forest(windows: Array, answers: Array, held_out: Array, seed: int) -> Array:
