@@ -45,8 +45,9 @@ def _grid_shift(grey: Array, candles: PixelCandles, scale: Scale) -> float:
     around = (np.array([label.y for label in scale.labels]).astype(int)[:, None] + np.arange(-reach, reach + 1)).clip(
         0, len(rows) - 1
     )
-    near = rows[around]  # (labels, rows, columns)
-    strength = np.quantile(np.abs(near - np.median(near, axis=1, keepdims=True)), 0.7, axis=2)
+    # A line stands out from the rows on both sides of it; a shaded band does not. (labels, rows, columns)
+    above, below = (rows[around] - rows[(around + step).clip(0, len(rows) - 1)] for step in (-3, 3))
+    strength = np.quantile(np.minimum(np.abs(above), np.abs(below)) * (np.sign(above) == np.sign(below)), 0.7, axis=2)
     common = np.median(strength, axis=0) + 0.1 * np.minimum(strength, 10).mean(0)
     if common.max() < 3:
         return 0.0

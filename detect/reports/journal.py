@@ -119,7 +119,8 @@ class Journal:
         record = result.to_dict()
         if result.image is not None:
             for stale in note.get("files", ()):
-                (self.folder / Path(stale).parent.name / Path(stale).name).unlink(missing_ok=True)
+                if str(Path(stale).parent) in _PARTS:
+                    (self.folder / stale).unlink(missing_ok=True)
             label = self._write_files(path, name, result, result.image, note.get("label"))
             files = [f"crops/{name}.{n}.jpg" for n in range(len(result.patterns))]
             files += [f"candles/{_table_name(name, chart)}" for chart in np.unique(result.chart)]
