@@ -45,7 +45,7 @@ def find_images(patterns: Iterable[PathLike], skip_output_of: str | None = None)
         log.warning(
             "%d images of a kind that cannot be opened (such as HEIC) were passed over; save them as PNG", unopenable
         )
-    return list(dict.fromkeys(found))
+    return list({os.path.abspath(path): path for path in found}.values())
 
 
 def _opened(path: PathLike) -> Image.Image:

@@ -107,36 +107,13 @@ class Bench:
     def render(self) -> Rows:
         candles = only(load_prices(self.prices))
         for size, count, labellers in ((64, 100_000, ("gaf", "rules")), (640, 10_000, ("gaf",))):
-            folder = self._fresh("peer")
-            each = (
-                np.mean(
-                    joblib.Parallel(CORES)(
-                        joblib.delayed(mplfinance_charts)(candles, 200, size, folder) for _ in range(CORES)
-                    )
-                )
-                / 200
-            )
+            task = joblib.delayed(mplfinance_charts)(candles, 300, size, self._fresh("peer"))
+            theirs = np.mean(joblib.Parallel(CORES)([task] * CORES)) * count / (300 * CORES)
             for labeller in labellers:
-                ours = seconds(
-                    shell(
-                        "render",
-                        self.prices,
-                        "--out",
-                        self._fresh("charts"),
-                        "--count",
-                        count,
-                        "--size",
-                        size,
-                        "--labeller",
-                        labeller,
-                    )
-                )
-                yield (
-                    f"`render --labeller {labeller}`, {count:,} charts at {size}×{size}",
-                    "mplfinance, only drawing",
-                    ours,
-                    each * count / CORES,
-                )
+                options = ("--count", count, "--size", size, "--labeller", labeller)
+                ours = seconds(shell("render", self.prices, "--out", self._fresh(f"{labeller}-{size}"), *options))
+                title = f"`render --labeller {labeller}`, {count:,} charts at {size}×{size}"
+                yield title, "mplfinance, only drawing", ours, theirs
 
     def detect(self) -> Rows:
         ultralytics, weights = self._ultralytics(), self.work / "yolo26n.pt"
@@ -249,7 +226,7 @@ class Bench:
 
         def charts(count: int) -> list[str]:
             return command(
-                "render", self.prices, "--out", self._fresh("charts"), "--count", count, "--labeller", "rules"
+                "render", self.prices, "--out", self._fresh(f"charts-{count}"), "--count", count, "--labeller", "rules"
             )
 
         def screenshots(count: int) -> list[str]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -67,6 +69,9 @@ def show_notes() -> None:
 def run(app: typer.Typer) -> None:
     """Run a command. Exit 0: done. 1: some input failed. 2: wrong usage."""
     show_notes()
+    # Large libraries load sooner with fewer collections, and need none on the way out.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows would use its legacy code page
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import hashlib
 import json
+import os
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -75,7 +76,7 @@ class Journal:
 
     def _name(self, path: Path) -> str:
         """Its own stem if that is free; equal names from other folders get a number."""
-        source = str(path.resolve())
+        source = os.path.abspath(path)
         if source not in self._names:
             name = stem = path.stem.lstrip(".")[:120].encode(errors="replace").decode().replace("?", "_") or "image"
             number = 1
@@ -124,7 +125,7 @@ class Journal:
             label = self._write_files(path, name, result, result.image, note.get("label"))
             files = [f"crops/{name}.{n}.jpg" for n in range(len(result.patterns))]
             files += [f"candles/{_table_name(name, chart)}" for chart in np.unique(result.chart)]
-            note = {"source": str(path.resolve()), "state": state, "label": label, "files": files, "record": record}
+            note = {"source": os.path.abspath(path), "state": state, "label": label, "files": files, "record": record}
             write_text(self.folder / ".done" / f"{name}.json", json.dumps(note))
         return record, True
 

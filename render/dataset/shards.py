@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import pickle
 from collections.abc import Iterator
@@ -96,6 +97,8 @@ def _write(folder: Path, stems: list[str], suffix: str, contents: list[bytes]) -
 def warm_up() -> None:
     """Load, in a worker, what unpacking a shard will need."""
     import toolkit.synthetic.arima  # noqa: F401
+
+    gc.freeze()  # or collecting those modules would hold up the exit
 
 
 def write_shard(shard: Shard, folder: Path) -> Tally:

@@ -50,7 +50,8 @@ def _clear(folder: Path, overwrite: bool) -> None:
 @contextmanager
 def _workers_starting(jobs: int) -> Iterator[None]:
     """Workers import their libraries while the block runs; joblib keeps them for the drawing."""
-    tasks = (joblib.delayed(warm_up)() for _ in range(joblib.effective_n_jobs(jobs)))
+    workers = joblib.effective_n_jobs(jobs)
+    tasks = (joblib.delayed(warm_up)() for _ in range(workers if workers > 1 else 0))
     starting = joblib.Parallel(jobs, return_as="generator")(tasks)
     try:
         yield

@@ -92,6 +92,11 @@ def test_a_journal_does_only_what_is_new_and_keeps_corrections(shots, detector, 
     assert Dataset.open(shots / "out").truth(shots / "out" / "images" / "new.png", 10, 10).names == ["hammer"]
 
 
+def test_one_file_named_twice_is_read_once(shots, monkeypatch):
+    monkeypatch.chdir(shots)
+    assert len(find_images([shots, "."])) == len(find_images([shots])) > 0
+
+
 def test_names_stay_text(shots, detector, monkeypatch):
     monkeypatch.chdir(shots)
     records = list(Journal(shots / "out", detector).update(find_images(["."])))
