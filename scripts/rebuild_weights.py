@@ -13,7 +13,7 @@ import cv2
 import torch
 from typer import Argument, Option
 
-from detect.finder.quantising import quantise_spotter
+from detect.finder.quantising import quantise
 from detect.finder.training import export, train_finder
 from detect.yolo.dataset import Dataset
 from detect.yolo.settings import Training
@@ -65,8 +65,7 @@ def rebuild(
         lite(series, work)
     else:
         export(train_finder(name, series, FINDER_STEPS[name], work / f"{name}.pt"), work / f"{name}.onnx")
-    if name == "spotter":
-        quantise_spotter(work / "spotter.onnx", series)
+        quantise(name, work / f"{name}.onnx", series)
 
 
 if __name__ == "__main__":

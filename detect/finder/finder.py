@@ -7,7 +7,6 @@ from functools import cache
 
 import numpy as np
 
-from detect.finder.chains import chain_spots
 from detect.finder.direction import check_up, is_heikin_ashi, rising_logits
 from detect.finder.pieces import Piece, breaks_of, read_chains
 from detect.finder.spotting import spot
@@ -87,7 +86,7 @@ class CandleFinder:
     def find(self, image: Array) -> tuple[list[FoundChart], str | None]:
         """The charts in an RGB image, in reading order, and why there are none or some were passed over."""
         spots, thin_width = spot(self._spotter, image)
-        real = read_chains(self._reader, image, chain_spots(spots))
+        real = read_chains(self._reader, image, spots)
         real.sort(key=lambda piece: (int(3 * piece.candles.edges.mean() / image.shape[0] - 0.5), piece.candles.x[0]))
         charts = [_chart(piece, image, self.up) for piece in real]
         read_width = sum(np.ptp(chart.candles.x) for chart in charts)

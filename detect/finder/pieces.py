@@ -7,7 +7,7 @@ from itertools import permutations
 
 import numpy as np
 
-from detect.finder.chains import MIN_CANDLES, regular_pitch
+from detect.finder.chains import MIN_CANDLES, chain_spots, regular_pitch
 from detect.finder.reading import ChartReader, Slots
 from detect.finder.sampling import CANDLE, EMPTY, OTHER
 from detect.finder.spotting import THINNEST, Spots
@@ -173,10 +173,10 @@ def _joined(pieces: list[Piece]) -> list[Piece]:
     return pieces
 
 
-def read_chains(reader: OnnxFile, image: Array, chains: list[tuple[Spots, float]]) -> list[Piece]:
+def read_chains(reader: OnnxFile, image: Array, spots: Spots) -> list[Piece]:
     """One piece for each chart."""
     pieces: list[Piece] = []
-    for chain, pitch in chains:
+    for chain, pitch in chain_spots(spots):
         for piece in pieces:
             chain = chain[~piece.covers(chain)]
         worth_reading = (
@@ -187,11 +187,14 @@ def read_chains(reader: OnnxFile, image: Array, chains: list[tuple[Spots, float]
         if worth_reading and (found := _piece(reader, image, chain, pitch, pieces)):
             pieces.append(found)
     # A few candles make a chart only where they fill much of the picture.
-    return [
+    charts = [
         p
         for p in map(_trimmed, map(_without_drawings, _joined(pieces)))
         if len(p.candles) >= (MIN_CANDLES if np.ptp(p.candles.x) > 0.25 * image.shape[1] else 12)
     ]
+    for chart in charts:
+        spots = spots[~chart.covers(spots)]
+    return [replace(chart, candles=chart.reader.across_gaps(chart.candles, spots)) for chart in charts]
 
 
 def breaks_of(piece: Piece) -> Array:

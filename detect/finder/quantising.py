@@ -1,46 +1,54 @@
-"""Turns the spotter's convolutions to 8-bit integers, which run about twice as fast. Needs the train extra.
-
-The reader stays as it is: it gains little, and loses accuracy on small crops.
-"""
+"""Turns the finder's convolutions to 8-bit integers, which run about 1.6 times as fast. Needs the train extra."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import onnx
 from onnxruntime import quantization
 
-from detect.finder.examples import spotter_example
+from detect.finder.examples import reader_examples, spotter_example
 from render.draw.dice import Dice
 from toolkit.candles import Array, Candles
 from toolkit.files import writing
 
+# The reader's sums and resizes are quicker left as they are.
+_OPERATIONS = {"spotter": ("Conv", "Relu", "Add", "Resize"), "reader": ("Conv", "Relu")}
 
-class _Scenes(quantization.CalibrationDataReader):
-    def __init__(self, series: Sequence[Candles], count: int) -> None:
-        dice = Dice(1)
-        self._feeds = ({"pixels": spotter_example(series, dice)[0][None]} for _ in range(count))
+
+def _inputs(part: str, series: Sequence[Candles], scenes: int) -> Iterator[Array]:
+    dice = Dice(1)
+    for _ in range(scenes):
+        if part == "spotter":
+            yield spotter_example(series, dice)[0]
+        else:
+            yield from (strip.pixels for strip in reader_examples(series, dice)[::4])
+
+
+class _Calibration(quantization.CalibrationDataReader):
+    def __init__(self, inputs: Iterator[Array]) -> None:
+        self._feeds = ({"pixels": pixels[None]} for pixels in inputs)
 
     def get_next(self) -> dict[str, Array] | None:
         return next(self._feeds, None)
 
 
-def quantise_spotter(path: Path, series: Sequence[Candles], scenes: int = 300) -> None:
-    """Rewrite the spotter at `path`, taking each layer's range from random scenes."""
+def quantise(part: str, path: Path, series: Sequence[Candles], scenes: int = 300) -> None:
+    """Rewrite the "spotter" or "reader" at `path`, taking each layer's range from random scenes."""
     nodes = onnx.load(path).graph.node
     convolutions = [n for n, node in enumerate(nodes) if node.op_type == "Conv"]
-    # The last convolution, and the arithmetic on either side of the network, need every digit.
-    trunk = nodes[convolutions[0] : convolutions[-1]]
+    # The last convolution needs every digit. So do the spotter's first two, which gain no speed anyway.
+    trunk = nodes[convolutions[2 if part == "spotter" else 0] : convolutions[-1]]
     logging.disable(logging.WARNING)  # it advises pre-processing that these graphs do not need
     try:
         with writing(path) as aside:
             quantization.quantize_static(
                 path,
                 aside,
-                _Scenes(series, scenes),
-                nodes_to_quantize=[node.name for node in trunk if node.op_type in ("Conv", "Relu", "Add", "Resize")],
+                _Calibration(_inputs(part, series, scenes)),
+                nodes_to_quantize=[node.name for node in trunk if node.op_type in _OPERATIONS[part]],
                 activation_type=quantization.QuantType.QUInt8,
                 per_channel=True,
                 reduce_range=True,  # or sums overflow on processors without VNNI

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from detect.finder.sampling import CANDLE, EMPTY, MAX_ROWS, Strips
+from detect.finder.spotting import Spots
 from toolkit.candles import Array
 from toolkit.onnx_file import OnnxFile
 
@@ -140,6 +141,19 @@ class ChartReader:
         for end, side in ((candles[:1], -1), (candles[-1:], 1)):
             while len(end := self._next(end, side, (left, min(right, self._width)), candles.usual_range, weekends)):
                 parts.append(end)
+        return _spaced(Slots.join(parts), self.pitch)
+
+    def across_gaps(self, candles: Slots, spots: Spots) -> Slots:
+        """With the candles that carry on from either end after the price leapt, and are too few to form a chain."""
+        parts = [candles]
+        for end, side in ((candles[:1], -1), (candles[-1:], 1)):
+            while len(end) and (ahead := np.abs(spots.x - end.x - side * self.pitch) < 0.2 * self.pitch).any():
+                seen = self.read(spots.x[ahead], spots.top[ahead], spots.bottom[ahead])
+                alike = np.linalg.norm(seen.paint[:, None] - candles.paint, axis=2).min(1) < 0.35
+                alike &= np.abs(seen.half_width - np.median(candles.half_width)) < 0.1 * self.pitch
+                sure = (seen.kind[:, CANDLE] > 0.97) & (seen.error.max(1) < 0.7)
+                in_step = np.abs(seen.x - end.x - side * self.pitch) < 0.3 * self.pitch
+                parts.append(end := seen[alike & sure & in_step & seen.has_wick][:1])
         return _spaced(Slots.join(parts), self.pitch)
 
     def on_a_line(self, slots: Slots) -> Array:

@@ -107,8 +107,9 @@ def test_empty_weekends_are_skipped(detector):
     assert spans(detector(np.hstack(weeks))) == spans(detector(image)) != set()
 
 
-def test_a_price_gap_does_not_split_the_chart(detector):
-    result = detector(drawn(Candles(BARS.ohlc + 25 * (np.arange(60) >= 30)), height=900).image)
+@pytest.mark.parametrize("at", [2, 30, 57, 59])
+def test_a_price_gap_neither_splits_nor_ends_the_chart(detector, at):
+    result = detector(drawn(Candles(BARS.ohlc + 25 * (np.arange(60) >= at)), height=900).image)
     assert len(result.candles) == 60 and not result.chart.any()
 
 

@@ -7,7 +7,7 @@ from support import files_of, sample
 
 from detect import Detection, Detector
 from detect.evaluation import evaluate
-from detect.finder.quantising import quantise_spotter
+from detect.finder.quantising import quantise
 from detect.finder.sampling import COLUMNS
 from detect.finder.training import export, train_finder
 from detect.pipeline import train_on_dataset
@@ -115,7 +115,6 @@ def test_stock_ultralytics_trains_on_a_moved_dataset_and_its_export_runs(tmp_pat
 )
 def test_the_finder_can_be_rebuilt(tmp_path, part, shape, answer):
     export(train_finder(part, [sample()], 2), tmp_path / "part.onnx")
-    if part == "spotter":
-        quantise_spotter(tmp_path / "part.onnx", [sample()], scenes=2)
+    quantise(part, tmp_path / "part.onnx", [sample()], scenes=2)
     first = OnnxFile.open(tmp_path / "part.onnx").run(np.zeros(shape, np.uint8))[0]
     assert first.shape == answer and np.isfinite(first).all()
