@@ -14,7 +14,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import lfilter
 
-from toolkit.candles import Array, Candles, repaired
+from toolkit.candles import Array, Candles
 from toolkit.errors import InputError
 
 MIN_BARS = 60
@@ -52,7 +52,9 @@ class Arma:
         return cls(mean, ar, ma, lfilter(ar, ma, values - mean))
 
     def simulate(self, draws: Array) -> Array:
-        return lfilter(self.ma, self.ar, self.residuals.take(draws)) + self.mean
+        values = lfilter(self.ma, self.ar, self.residuals.take(draws))
+        values += self.mean
+        return values
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,16 +86,23 @@ class Extrapolator:
         draws = (starts[:, None] + np.arange(_BLOCK)).ravel()[:bars]
         # Volatility retraces its real path, backwards from the newest bar and forwards again.
         scale = np.resize(np.r_[self.volatility[::-1], self.volatility], bars)
-        low, opens, high, close = (model.simulate(draws) * scale for model in self.models)
+        low, opens, high, close = parts = [model.simulate(draws) for model in self.models]
+        for part in parts:
+            part *= scale  # in place, here and below: fresh arrays cost as much as the arithmetic
         change = low + close
         # A slow pull towards the last real price keeps a million bars within a sane range.
-        memory = np.clip(0.2 / max(change.var(), 1e-12), 30, 3000)
-        drift = (self.models[0].mean + self.models[3].mean) * scale
-        level = lfilter([1.0], [1.0, 1 / memory - 1], change - drift)
+        memory = np.clip(0.2 / max(change[:_KEPT].var(), 1e-12), 30, 3000)
+        change -= (self.models[0].mean + self.models[3].mean) * scale  # no drift
+        level = lfilter([1.0], [1.0, 1 / memory - 1], change)
         ohlc = np.empty((4, bars))
-        np.add(np.r_[0, level[:-1]], low, out=ohlc[2])
-        ohlc[0], ohlc[1], ohlc[3] = ohlc[2] + opens, ohlc[2] + high, level
-        ohlc = np.exp(repaired(ohlc), out=ohlc)
+        low[1:] += level[:-1]
+        opens += low
+        high += low
+        ohlc[0], ohlc[3] = opens, level
+        # A few bars come out with their open or close beyond the high or the low.
+        np.maximum(np.maximum(opens, level, out=close), high, out=ohlc[1])
+        np.minimum(np.minimum(opens, level, out=close), low, out=ohlc[2])
+        np.exp(ohlc, out=ohlc)
         ohlc *= self.last_close + self.shift
         return Candles(ohlc - self.shift if self.shift else ohlc)
 
