@@ -212,7 +212,7 @@ class Bench:
             )
             for m in fitted.models
         ]
-        theirs = seconds(lambda: [model.simulate(parameters, MILLION) for model, parameters in peers])
+        theirs = seconds(lambda: [model.simulate(parameters, MILLION) for model, parameters in peers], 3)
         yield (
             "simulating a million bars",
             "statsmodels `simulate`",

@@ -147,12 +147,14 @@ class ChartReader:
         """With the candles that carry on from either end after the price leapt, and are too few to form a chain."""
         parts = [candles]
         for end, side in ((candles[:1], -1), (candles[-1:], 1)):
-            while len(end) and (ahead := np.abs(spots.x - end.x - side * self.pitch) < 0.2 * self.pitch).any():
-                seen = self.read(spots.x[ahead], spots.top[ahead], spots.bottom[ahead])
+            while len(end) and len(
+                ahead := spots[np.abs(spots.x - (x := end.x[0] + side * self.pitch)) < 0.45 * self.pitch]
+            ):
+                seen = self.read(np.full(len(ahead), x), ahead.top, ahead.bottom)
                 alike = np.linalg.norm(seen.paint[:, None] - candles.paint, axis=2).min(1) < 0.35
                 alike &= np.abs(seen.half_width - np.median(candles.half_width)) < 0.1 * self.pitch
-                sure = (seen.kind[:, CANDLE] > 0.97) & (seen.error.max(1) < 0.7)
-                in_step = np.abs(seen.x - end.x - side * self.pitch) < 0.3 * self.pitch
+                sure = (seen.kind[:, CANDLE] > 0.7) & (seen.error.max(1) < 0.6)
+                in_step = np.abs(seen.x - x) < 0.3 * self.pitch
                 parts.append(end := seen[alike & sure & in_step & seen.has_wick][:1])
         return _spaced(Slots.join(parts), self.pitch)
 
