@@ -87,11 +87,11 @@ class PixelCandles:
 
 def lay_out(ohlc: Array, area: Rect, body_share: float, slots: Array | None = None) -> PixelCandles:
     """Spread (4, bars) prices over `area`. `slots` numbers their places where some stay empty."""
-    slots = np.arange(ohlc.shape[1]) if slots is None else slots
-    pitch = area.width / (slots[-1] + 1)
-    highest, lowest = ohlc.max(), ohlc.min()
+    slots = np.arange(float(ohlc.shape[1])) if slots is None else slots
+    pitch, prices = area.width / (float(slots[-1]) + 1), ohlc.ravel().tolist()
+    highest, lowest = max(prices), min(prices)
     y = area.top + (highest - ohlc) * (area.height / ((highest - lowest) or 1.0))
-    return PixelCandles(area.left + (slots + 0.5) * pitch, np.full(len(slots), pitch * body_share / 2), y)
+    return PixelCandles(slots * pitch + (area.left + pitch / 2), np.array([pitch * body_share / 2] * len(slots)), y)
 
 
 def xyxy_to_yolo(boxes: Array, width: int, height: int) -> Array:

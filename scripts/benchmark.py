@@ -5,7 +5,7 @@ python scripts/benchmark.py PRICES SCREENSHOTS CROPS --work work --only detect,s
 python scripts/benchmark.py PRICES SCREENSHOTS CROPS --work work --only scale
 
 PRICES is one price file; SCREENSHOTS and CROPS are folders of whole screenshots and of 64×64 crops.
-Needs the dev extra and an otherwise idle machine. Every row but `scale` takes about 25 minutes in all.
+Needs the dev extra and an otherwise idle machine. Every row but `scale` takes about 20 minutes in all.
 """
 
 import os
@@ -15,6 +15,7 @@ import sys
 import time
 import timeit
 from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -159,7 +160,10 @@ class Bench:
             "project": runs.resolve(),
             "name": "peer",
         }
-        peer.train(data=data / "data.yaml", time=self.peer_minutes / 60, device="cpu", **settings, **NO_AUGMENTATION)
+        with redirect_stdout(sys.stderr):  # its progress bars would land in the table
+            peer.train(
+                data=data / "data.yaml", time=self.peer_minutes / 60, device="cpu", **settings, **NO_AUGMENTATION
+            )
         exported = peer.export(format="onnx", imgsz=64, simplify=False)
         target = evaluate(Dataset.open(data), Detection(exported, direct=True)).summary["map"]
         for minutes in self.peer_minutes / np.array([10, 4, 1]):

@@ -49,5 +49,9 @@ class Rendering:
         fewest, most = self.candles or (max(12, width // 24), max(16, width // 8) if width > 128 else 16)
         return max(fewest, reach), max(most, reach + 4 * (not self.candles))
 
+    @property
+    def shard_size(self) -> int:
+        return max(50, 2000 * 64 * 64 // (self.size[0] * self.size[1]))
+
     def looks(self) -> tuple[Style | None, ...]:
         return tuple(None if name == RANDOM else named_style(name) for name in self.styles)

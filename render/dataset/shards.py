@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import json
 import pickle
 from collections.abc import Iterator
@@ -27,7 +26,7 @@ from toolkit.candles import FIELDS, Array
 
 SPLITS = ("train", "val", "test")
 SHEET_PICTURES = 24
-_BATCH_PIXELS = 50 * 64 * 64
+_BATCH_PIXELS = 250 * 64 * 64
 
 
 class RealShots(list[Shot]):
@@ -88,22 +87,16 @@ def candle_truth(picture: Picture, ohlc: Array) -> str:
     )
 
 
-def _write(folder: Path, stems: list[str], suffix: str, contents: list[bytes]) -> None:
+def _write(folder: str, stems: list[str], suffix: str, contents: list[bytes]) -> None:
     for stem, data in zip(stems, contents, strict=True):
-        with open(f"{folder}/{stem}{suffix}", "wb") as stream:  # a Path for each would cost a tenth of the chart
+        # Without a Path, and with a stated buffer, opening takes fewer calls to the system.
+        with open(f"{folder}/{stem}{suffix}", "wb", buffering=2048) as stream:
             stream.write(data)
-
-
-def warm_up() -> None:
-    """Load, in a worker, what unpacking a shard will need."""
-    import toolkit.synthetic.arima  # noqa: F401
-
-    gc.freeze()  # or collecting those modules would hold up the exit
 
 
 def write_shard(shard: Shard, folder: Path) -> Tally:
     cv2.setNumThreads(1)
-    images, labels, truths = (folder / part / shard.split for part in ("images", "labels", "candles"))
+    images, labels, truths = (f"{folder}/{part}/{shard.split}" for part in ("images", "labels", "candles"))
     size, drawn = shard.rendering.size, enumerate(shard.pictures(), shard.start)
     found: list[Array] = []
     samples: list[Array] = []

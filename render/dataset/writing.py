@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 import yaml
 
 from render.dataset.extras import card, write_coco
 from render.dataset.picking import Shot, Simulation, marked_shots, real_shots
 from render.dataset.settings import COMMAND, FORMAT_VERSION, Rendering
-from render.dataset.shards import SPLITS, RealShots, Shard, Tally, warm_up, write_shard
+from render.dataset.shards import SPLITS, RealShots, Shard, Tally
+from render.dataset.workers import draw_shards, workers_starting
 from render.picture import contact_sheet, save_image
 from toolkit.candles import Candles
 from toolkit.console import log, progress
-from toolkit.errors import InputError, require_extra
+from toolkit.errors import InputError
 from toolkit.files import claim, write_text
 from toolkit.patterns.marks import Marked
 from toolkit.patterns.spans import PatternModel
@@ -28,7 +27,6 @@ from toolkit.prices.splits import Splits
 from toolkit.prices.times import iso
 from toolkit.synthetic.source import BarSource
 
-_SHARD_PIXELS = 2000 * 64 * 64
 _PARTS = ("images", "labels", "candles", "annotations")
 
 
@@ -45,30 +43,6 @@ def _clear(folder: Path, overwrite: bool) -> None:
                 ours.unlink()
         (folder / "annotations" / f"{split}.json").unlink(missing_ok=True)
         (folder / "labels" / f"{split}.cache").unlink(missing_ok=True)
-
-
-@contextmanager
-def _workers_starting(jobs: int) -> Iterator[None]:
-    """Workers import their libraries while the block runs; joblib keeps them for the drawing."""
-    workers = joblib.effective_n_jobs(jobs)
-    tasks = (joblib.delayed(warm_up)() for _ in range(workers if workers > 1 else 0))
-    starting = joblib.Parallel(jobs, return_as="generator")(tasks)
-    try:
-        yield
-    finally:
-        list(starting)
-
-
-def _draw(shards: Sequence[Shard], folder: Path, jobs: int, ray: str | None) -> Iterator[Tally]:
-    tasks = (joblib.delayed(write_shard)(shard, folder.resolve()) for shard in shards)
-    if ray is None:
-        yield from joblib.Parallel(jobs, return_as="generator")(tasks)
-        return
-    require_extra("ray")
-    from render.dataset.cluster import ray_backend
-
-    with ray_backend(ray):
-        yield from joblib.Parallel(jobs)(tasks)
 
 
 def _source_note(candles: Candles) -> dict[str, Any]:
@@ -126,12 +100,9 @@ def write_dataset(
     counts = {"train": rendering.count - sum(counts.values()) if splits.train else 0, **counts}
     if not any(counts.values()):
         raise InputError(f"too few bars: a picture needs {candles[0]} in a row")
-    step = max(50, _SHARD_PIXELS // (rendering.size[0] * rendering.size[1]))
-    if ray is None and sum(counts.values()) <= 2 * step:
-        jobs = 1  # workers take longer than that to start
-    shards = []
+    step, shards = rendering.shard_size, []
     if counts["train"]:
-        with _workers_starting(1 if ray else jobs):
+        with workers_starting(rendering, 1 if ray else jobs):
             source = source or BarSource.fit(splits.train)
             simulation = Simulation.prepare(labeller, source, splits.train, rendering.count, rendering.seed)
         shards += [
@@ -148,7 +119,7 @@ def write_dataset(
     for split in SPLITS:
         for part in _PARTS[: 3 if rendering.candle_truth else 2]:
             (folder / part / split).mkdir(parents=True, exist_ok=True)
-    tallies = list(progress(_draw(shards, folder, jobs, ray), "Drawing charts", len(shards)))
+    tallies = list(progress(draw_shards(shards, folder, jobs, ray), "Drawing charts", len(shards)))
 
     names = labeller.names
     manifest = {

@@ -18,8 +18,8 @@ _SHIFT = 4  # OpenCV takes fractional points as fixed-point integers
 
 
 @lru_cache(256)
-def packed(colour: Colour) -> int:
-    return colour[0] | colour[1] << 8 | colour[2] << 16 | 255 << 24
+def packed(colour: Colour) -> Array:
+    return np.array(colour[0] | colour[1] << 8 | colour[2] << 16 | 255 << 24, "<u4")
 
 
 class Canvas:
@@ -31,27 +31,21 @@ class Canvas:
         self._words = np.full((height * zoom, width * zoom), packed(background), "<u4")
         self.pixels = self._words.view(np.uint8).reshape(*self._words.shape, 4)
 
-    def _patch(self, left: float, top: float, right: float, bottom: float) -> Array:
-        """The words under a rectangle, which covers at least one cell each way. Spelt out, as it is the hot spot."""
+    def rect(self, left: float, top: float, right: float, bottom: float, colour: Colour, opacity: float = 1.0) -> Array:
+        """Paints at least one cell each way, and returns their words. All in one, as it is the hot spot."""
         zoom = self.zoom
-        x0, y0, x1, y1 = (
-            floor(left * zoom + 0.5),
-            floor(top * zoom + 0.5),
-            floor(right * zoom + 0.5),
-            floor(bottom * zoom + 0.5),
-        )
+        x0, y0 = floor(left * zoom + 0.5), floor(top * zoom + 0.5)
+        x1, y1 = floor(right * zoom + 0.5), floor(bottom * zoom + 0.5)
         x1, y1 = x1 if x1 > x0 else x0 + 1, y1 if y1 > y0 else y0 + 1
         if x0 < 0 or y0 < 0:
             x0, y0, x1, y1 = max(x0, 0), max(y0, 0), max(x1, 0), max(y1, 0)
-        return self._words[y0:y1, x0:x1]
-
-    def rect(self, left: float, top: float, right: float, bottom: float, colour: Colour, opacity: float = 1.0) -> None:
-        words = self._patch(left, top, right, bottom)
+        words = self._words[y0:y1, x0:x1]
         if opacity == 1:
-            words.fill(packed(colour))
-        elif words.size:
+            words[...] = packed(colour)
+        elif opacity and words.size:
             patch = words[..., None].view(np.uint8)
             patch[:] = cv2.transform(patch, np.c_[np.eye(4) * (1 - opacity), np.multiply((*colour, 255), opacity)])
+        return words
 
     def frame(self, area: Rect, stroke: float, colour: Colour) -> None:
         """An outline just inside `area`."""
@@ -66,7 +60,7 @@ class Canvas:
         if dash is None:
             self.rect(*area, colour)
             return
-        patch = self._patch(*area)
+        patch = self.rect(*area, colour, opacity=0)
         along = patch if area.height > area.width else patch.swapaxes(0, 1)
         on = np.arange(len(along)) / self.zoom % sum(dash) < dash[0]
         along[on] = packed(colour)

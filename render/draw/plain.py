@@ -42,27 +42,32 @@ def snapped(candles: PixelCandles, style: Style) -> PixelCandles:
 
 def paint_candles(canvas: Canvas, candles: PixelCandles, style: Style, paints: Sequence[Paint] | None = None) -> None:
     paints = paints or [style.up if rising else style.down for rising in candles.rising.tolist()]
-    rect, stroke, half_wick = canvas.rect, style.stroke, style.wick_width / 2
-    for x, half, (opened, high, low, closed), paint in zip(
-        candles.x.tolist(), candles.half_width.tolist(), candles.y.T.tolist(), paints, strict=True
+    rect, stroke, half_wick, whisker = canvas.rect, style.stroke, style.wick_width / 2, style.whisker
+    body_reach, wick_reach = style.body_reach, style.wick_reach
+    for x, half, opened, high, low, closed, paint in zip(
+        candles.x.tolist(), candles.half_width.tolist(), *candles.y.tolist(), paints, strict=True
     ):
-        reach = max(style.body_reach, (1 - abs(opened - closed)) / 2)  # a doji is still a pixel tall
-        top, bottom = (opened - reach, closed + reach) if opened < closed else (closed - reach, opened + reach)
-        high, low = high - style.wick_reach, low + style.wick_reach
-        if paint.opacity < 1 and not style.wick_through_body:
+        top, bottom = (opened, closed) if opened < closed else (closed, opened)
+        reach = body_reach if bottom - top + 2 * body_reach >= 1 else (1 - bottom + top) / 2  # a doji is a pixel tall
+        top, bottom, high, low = top - reach, bottom + reach, high - wick_reach, low + wick_reach
+        see_through = paint.opacity < 1
+        if see_through and not style.wick_through_body:
             for start, end in (high, top), (bottom, low):
                 if end > start:
                     rect(x - half_wick, start, x + half_wick, end, paint.wick)
         elif low > high:
             rect(x - half_wick, high, x + half_wick, low, paint.wick)
-        for y in (high, low) if style.whisker else ():
-            rect(x - half * style.whisker, y - 0.5, x + half * style.whisker, y + 0.5, paint.wick)
-        if paint.opacity < 1:
+        if whisker:
+            for y in high, low:
+                rect(x - half * whisker, y - 0.5, x + half * whisker, y + 0.5, paint.wick)
+        if see_through:
             rect(x - half, top, x + half, bottom, paint.body, paint.opacity)
             canvas.frame(Rect(x - half, top, x + half, bottom), stroke, paint.edge)
             continue
         rect(x - half, top, x + half, bottom, paint.edge)
-        if (half - stroke) * paint.contrast > 10 and bottom - top > 2 * stroke:  # or the fill would not show
+        if (
+            half > stroke and (half - stroke) * paint.contrast > 10 and bottom - top > 2 * stroke
+        ):  # or it would not show
             rect(x - half + stroke, top + stroke, x + half - stroke, bottom - stroke, paint.body)
 
 
@@ -82,7 +87,9 @@ def draw_plain(ohlc: Array, size: tuple[int, int], style: Style, dice: Dice | No
     )  # fmt: skip
     area = Rect(width * left, height * top, width * (1 - right), height * (1 - bottom))
     if area.width / ohlc.shape[1] < 8:
-        style = _rasterised(style, 4)  # whole pixels are too coarse for such candles
+        style = (
+            style if style.zoom == 4 and not style.snap_x else _rasterised(style, 4)
+        )  # whole pixels are too coarse for such candles
     elif min(size) >= 256:
         style = _rasterised(style, 1)
     canvas = Canvas(width, height, style.background, style.zoom)

@@ -1,0 +1,48 @@
+"""Runs shards on this machine's cores, or on a Ray cluster."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import joblib
+
+from render.dataset.settings import Rendering
+from render.dataset.shards import Shard, Tally, write_shard
+from toolkit.errors import require_extra
+
+
+def _workers(rendering: Rendering, jobs: int) -> int:
+    """Two shards are drawn sooner than workers start."""
+    return 1 if rendering.count <= 2 * rendering.shard_size else int(joblib.effective_n_jobs(jobs))
+
+
+def _warm_up() -> None:
+    import toolkit.synthetic.arima  # noqa: F401
+
+    gc.freeze()  # or collecting those modules would hold up the exit
+
+
+@contextmanager
+def workers_starting(rendering: Rendering, jobs: int) -> Iterator[None]:
+    """Workers import their libraries while the block runs; joblib keeps them for the drawing."""
+    count = _workers(rendering, jobs)
+    starting = joblib.Parallel(count, return_as="generator")([joblib.delayed(_warm_up)()] * count) if count > 1 else ()
+    try:
+        yield
+    finally:
+        list(starting)
+
+
+def draw_shards(shards: Sequence[Shard], folder: Path, jobs: int, ray: str | None) -> Iterator[Tally]:
+    tasks = (joblib.delayed(write_shard)(shard, folder.resolve()) for shard in shards)
+    if ray is None:
+        yield from joblib.Parallel(_workers(shards[0].rendering, jobs), return_as="generator")(tasks)
+        return
+    require_extra("ray")
+    from render.dataset.cluster import ray_backend
+
+    with ray_backend(ray):
+        yield from joblib.Parallel(jobs)(tasks)
