@@ -91,10 +91,9 @@ def renditions(source: ImageSource) -> list[Array]:
         image = _opened(source) if isinstance(source, str | os.PathLike) else ImageOps.exif_transpose(source)
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion clips these at 255
         image = Image.fromarray(_bytes(np.asarray(image)))
-    if image.has_transparency_data and (alpha := (image := image.convert("RGBA")).getchannel("A")).getextrema() != (
-        255,
-        255,
-    ):
+    if image.has_transparency_data and image.mode != "RGBA":
+        image = image.convert("RGBA")
+    if image.mode == "RGBA" and (alpha := image.getchannel("A")).getextrema() != (255, 255):
         see_through = sum(alpha.histogram()[:200]) > 0.3 * image.width * image.height
         backdrops = (Image.new("RGBA", image.size, colour) for colour in ("white", "black")[: 1 + see_through])
         return [_rgb(Image.alpha_composite(backdrop, image)) for backdrop in backdrops]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -36,10 +36,12 @@ def workers_starting(rendering: Rendering, jobs: int) -> Iterator[None]:
         list(starting)
 
 
-def draw_shards(shards: Sequence[Shard], folder: Path, jobs: int, ray: str | None) -> Iterator[Tally]:
+def draw_shards(
+    shards: Iterable[Shard], rendering: Rendering, folder: Path, jobs: int, ray: str | None
+) -> Iterator[Tally]:
     tasks = (joblib.delayed(write_shard)(shard, folder.resolve()) for shard in shards)
     if ray is None:
-        yield from joblib.Parallel(_workers(shards[0].rendering, jobs), return_as="generator")(tasks)
+        yield from joblib.Parallel(_workers(rendering, jobs), return_as="generator")(tasks)
         return
     require_extra("ray")
     from render.dataset.cluster import ray_backend

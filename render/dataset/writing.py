@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -100,26 +101,25 @@ def write_dataset(
     counts = {"train": rendering.count - sum(counts.values()) if splits.train else 0, **counts}
     if not any(counts.values()):
         raise InputError(f"too few bars: a picture needs {candles[0]} in a row")
-    step, shards = rendering.shard_size, []
     if counts["train"]:
         with workers_starting(rendering, 1 if ray else jobs):
             source = source or BarSource.fit(splits.train)
             simulation = Simulation.prepare(labeller, source, splits.train, rendering.count, rendering.seed)
-        shards += [
-            Shard("train", at, min(step, counts["train"] - at), simulation.part(step, rng), rendering, looks)
-            for at in range(0, counts["train"], step)
-        ]
     for split, shots in real.items():
-        shards += [
-            Shard(split, at, len(some := shots[at : at + step]), RealShots(some), rendering, looks)
-            for at in range(0, len(shots), step)
-        ]
         if not shots and getattr(rendering, f"{split}_share") * rendering.count >= 1:
             log.warning("%s is empty: too few real bars were left for it", split)
+
+    def shard(split: str, at: int) -> Shard:
+        count = min(rendering.shard_size, counts[split] - at)
+        bars = simulation.part(count, rng) if split == "train" else RealShots(real[split][at : at + count])
+        return Shard(split, at, count, bars, rendering, looks)
+
+    starts = [(split, at) for split in SPLITS for at in range(0, counts[split], rendering.shard_size)]
     for split in SPLITS:
         for part in _PARTS[: 3 if rendering.candle_truth else 2]:
             (folder / part / split).mkdir(parents=True, exist_ok=True)
-    tallies = list(progress(draw_shards(shards, folder, jobs, ray), "Drawing charts", len(shards)))
+    drawn = draw_shards(starmap(shard, starts), rendering, folder, jobs, ray)  # made as needed, so memory stays flat
+    tallies = list(progress(drawn, "Drawing charts", len(starts)))
 
     names = labeller.names
     manifest = {
