@@ -73,10 +73,12 @@ class Simulation:
         # Classes that seldom come by themselves are planted up to twice as often.
         return cls(model, source, examples, (counts > 0) * (2 - counts / counts.max()))
 
-    def part(self, count: int, rng: np.random.Generator) -> Simulation:
-        """With only as many examples as `count` pictures can use, since it is sent to a worker."""
+    def part(self, count: int, total: int, rng: np.random.Generator) -> Simulation:
+        """With only as many examples and series as `count` of `total` pictures can use, since it is sent to a worker."""
         each = 20 + count // int(np.count_nonzero(self.weights))
-        return replace(self, examples=[found[rng.permutation(len(found))[:each]] for found in self.examples])
+        examples = [found[rng.permutation(len(found))[:each]] for found in self.examples]
+        source = self.source.sample(4 + 10 * len(self.source.simulators) * count // total, rng)
+        return replace(self, examples=examples, source=source)
 
     def _wishes(self, count: int, rng: np.random.Generator) -> Array:
         """A class for each picture, or another kind of wish; evenly spread, however few the pictures."""

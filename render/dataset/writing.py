@@ -111,7 +111,9 @@ def write_dataset(
 
     def shard(split: str, at: int) -> Shard:
         count = min(rendering.shard_size, counts[split] - at)
-        bars = simulation.part(count, rng) if split == "train" else RealShots(real[split][at : at + count])
+        bars = (
+            simulation.part(count, counts[split], rng) if split == "train" else RealShots(real[split][at : at + count])
+        )
         return Shard(split, at, count, bars, rendering, looks)
 
     starts = [(split, at) for split in SPLITS for at in range(0, counts[split], rendering.shard_size)]

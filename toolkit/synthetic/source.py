@@ -80,6 +80,13 @@ class BarSource:
             log.warning("%s; left out of the training data", problem)
         return cls(simulators, np.divide(lengths, sum(lengths)))
 
+    def sample(self, draws: int, rng: np.random.Generator) -> BarSource:
+        """At most `draws` of the simulators. Over many samples, each keeps its share."""
+        if draws >= len(self.simulators):
+            return self
+        counts = rng.multinomial(draws, self.weights)
+        return BarSource([self.simulators[n] for n in np.flatnonzero(counts)], counts[counts > 0] / draws)
+
     def windows(self, count: int, size: int, rng: np.random.Generator) -> Array:
         """(count, 4, size) stretches that share no bar."""
         shares = zip(self.simulators, rng.multinomial(count, self.weights), strict=True)
