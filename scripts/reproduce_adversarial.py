@@ -7,6 +7,7 @@ Each argument is a file, a folder or a quoted wildcard of FX prices; the test pr
 
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 import joblib
@@ -15,21 +16,27 @@ import torch
 from scipy.stats import ttest_rel
 from typer import Option
 
+from toolkit.candles import Candles
 from toolkit.console import new_app, progress, run
 from toolkit.display import markdown_table
 from toolkit.files import write_text
 from toolkit.gaf.attack import Search, attack
 from toolkit.gaf.examples import Examples, class_sample, mirroring, set_sampler
-from toolkit.gaf.robustness import reliance, tally
+from toolkit.gaf.fitting import fit_to_rules
+from toolkit.gaf.labeller import Labeller
+from toolkit.gaf.robustness import reliance, tally, targets
 from toolkit.gaf.settings import Fitting
 from toolkit.gaf.training import RULE_CLASSES, Classifier, Lesson, train_classifier
+from toolkit.onnx_file import OnnxFile
 from toolkit.patterns.rules import NAMES
 from toolkit.prices.reading import load_prices
+from toolkit.prices.splits import Splits
 
 LABELS = [0, 1, 2, 3, 5, 8, 6, 7]  # the paper's eight, in its order
 PAPER_CLEAN = (33.67, 63.47, 82.53, 93.87, 47.67, 69.80, 84.33, 91.67, 70.88)
 PAPER_MERGED = (32.13, 61.20, 77.53, 94.67, 26.13, 59.60, 64.33, 85.53, 62.64)
 PAPER_STEPS, OUR_STEPS = 400, 3000
+RATES = ("success_rate", "pattern_changed", "true_errors")
 app = new_app()
 
 
@@ -46,8 +53,22 @@ def paper_pair(train: Examples, seed: int) -> tuple[Classifier, Classifier]:
 
 def ours(train: Examples, robust: bool) -> Classifier:
     plain = lesson(train)
-    richer = replace(plain, sample=mirroring(plain.sample, LABELS), with_margins=True)
+    richer = replace(plain, sample=mirroring(plain.sample, LABELS), with_margins=True, attacked_every=25)
     return train_classifier(richer, Fitting(robust=robust), OUR_STEPS)
+
+
+def as_fitted(train: list[Candles], test: list[Candles], robust: bool) -> list[str]:
+    """A table row for what `toolkit fit` makes."""
+    torch.set_num_threads(1)
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "cnn.onnx"
+        scores = fit_to_rules(Splits(train, [], test), path, Fitting(robust=robust))["cnn"]
+        model = Labeller(OnnxFile.open(path))
+    rng = np.random.default_rng(0)
+    windows, labels = targets(model, test, 200, rng)
+    report = tally(attack(model.label_windows, windows, labels, Search(), rng), labels, NAMES)
+    rates = (percent(report[key]) for key in RATES)
+    return [f"`toolkit fit{' --robust' * robust}`", percent(scores["accuracy"]), f"{scores['macro_f1']:.2f}", *rates]
 
 
 def accuracy(model: Classifier, test: Examples) -> float:
@@ -76,10 +97,11 @@ def reproduce(
     out: Path = Path("docs/paper-adversarial.md"),
 ) -> None:
     """Reproduce "Adversarial Robustness of Deep Convolutional Candlestick Learner"."""
-    rng, series = np.random.default_rng(0), load_prices(train_prices)
+    rng, series, later = np.random.default_rng(0), load_prices(train_prices), load_prices(test_prices)
+    fitted = joblib.Parallel(-1)(joblib.delayed(as_fitted)(series, later, robust) for robust in (False, True))
     train, test = (
         class_sample(series, LABELS, 1500, 3000, rng),
-        class_sample(load_prices(test_prices), LABELS, 200, 400, rng),
+        class_sample(later, LABELS, 200, 400, rng),
     )
     jobs = [joblib.delayed(ours)(train, robust) for robust in (False, True)] + [
         joblib.delayed(paper_pair)(train, seed) for seed in range(runs)
@@ -88,7 +110,7 @@ def reproduce(
     scores = np.array([[accuracy(model, test) for model in pair] for pair in pairs])
     models = [pairs[scores[:, n].argmax()][n] for n in (0, 1)] + [plain, robust]
     reports = [attacked(model, test) for model in models]
-    titles = ["paper's CNN, clean", "paper's CNN, merged", "our CNN, clean", "our CNN, `--robust`"]
+    titles = ["paper's CNN, clean", "paper's CNN, merged", "our CNN, clean", "our CNN, robust"]
 
     difference, paired = scores[:, 0] - scores[:, 1], ttest_rel(scores[:, 0], scores[:, 1])
     verdict = (
@@ -128,7 +150,7 @@ def reproduce(
         [
             title,
             f"{accuracy(model, test):.1f}",
-            *(percent(report[key]) for key in ("success_rate", "pattern_changed", "true_errors")),
+            *(percent(report[key]) for key in RATES),
         ]
         for title, model, report in zip(titles, models, reports, strict=True)
     ]
@@ -176,11 +198,19 @@ Here, merged training {verdict}.
 
 ## A sturdier labeller
 
-`toolkit fit --robust` perturbs one pattern in 25 as the attack does and keeps its old label, then lowers the threshold for
-naming a pattern. Those settings were chosen on a held-out quarter of the training prices. Both of our CNNs train on the same
-real examples and their mirror images for {OUR_STEPS:,} steps. A success either truly changes the pattern, by the rules, or is a true error.
+Robust training perturbs some patterns as the attack does and keeps their old labels, then lowers the threshold for naming
+a pattern. Its settings were chosen on held-out training prices. A success either truly changes the pattern, by the rules,
+or is a true error.
+
+On the paper's eight classes, both of our CNNs train on the same real examples and their mirror images for {OUR_STEPS:,} steps,
+and one pattern in 25 is perturbed:
 
 {markdown_table(["model", "accuracy (%)", "attack success (%)", "pattern changed", "true errors"], beyond)}
+
+The command learns all 14 classes, which lie closer together, and perturbs one pattern in 4. Accuracy weights the 12 common
+classes and "none" alike. Macro-F1 is over every window, and shows the price: a robust labeller names many near misses.
+
+{markdown_table(["model", "accuracy (%)", "macro-F1", "attack success (%)", "pattern changed", "true errors"], fitted)}
 
 Most successes against an exact labeller are changes of pattern, which it is right to notice. A robust labeller keeps its
 answer even then, so the shipped one is trained clean. This attack also opens gaps between bars, which FX seldom has and a

@@ -7,10 +7,13 @@ from support import walk
 from toolkit.candles import repaired
 from toolkit.gaf import encoding
 from toolkit.gaf.attack import Search, attack, harmless_variants, perturbed
+from toolkit.gaf.fitting import fit_to_rules
 from toolkit.gaf.robustness import reliance, tally, targets
 from toolkit.gaf.scores import against_rules
+from toolkit.gaf.settings import Fitting
 from toolkit.patterns import rules
 from toolkit.patterns.models import series_model
+from toolkit.prices.splits import split_by_time
 
 
 def windows(count=50, seed=0):
@@ -68,3 +71,13 @@ def test_attacks_on_the_rules_only_ever_change_the_pattern():
     assert report["success_rate"] == report["pattern_changed"] > 0.5 and report["true_errors"] == 0
     leaning = reliance(rules.label_windows, bars, labels, Search(), rng)
     assert np.argmax(leaning["each_bar"]) == 9
+
+
+def test_robust_training_makes_the_attack_fail_more_often(tmp_path):
+    splits, rates = split_by_time([walk(60_000, gaps=0)]), []
+    for robust in (False, True):
+        fit_to_rules(splits, tmp_path / "cnn.onnx", Fitting(steps=500, robust=robust))
+        model, rng = series_model(tmp_path / "cnn.onnx"), np.random.default_rng(0)
+        bars, labels = targets(model, splits.test, 20, rng)
+        rates.append(attack(model.label_windows, bars, labels, Search(), rng).fooled.mean())
+    assert rates[1] < 0.7 * rates[0]

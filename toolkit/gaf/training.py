@@ -26,7 +26,6 @@ from toolkit.patterns import rules
 
 _BATCH = 256
 _BATCHES_AT_ONCE = 32
-_ATTACKED_EVERY = 25  # patterns; more than that costs accuracy and buys little
 _LENIENCY = 3.0  # added to a robust CNN's logits: most attacks turn a pattern into "none"
 
 
@@ -93,6 +92,7 @@ class Lesson:
     with_margins: bool = False  # also regress the rules' margins, which say how near a miss is
     marks_per_class: float | None = None  # None: labels never run out
     perturb: Callable[[Examples, np.random.Generator], Array] | None = None  # new windows for the same answers
+    attacked_every: int = 4  # patterns, in robust training; a smaller number trades accuracy for sturdiness
 
 
 RULE_CLASSES = tuple(
@@ -160,7 +160,9 @@ def train_classifier(
     clean = None if fitting.robust else clean or _train(lesson, fitting, steps, f"{label} (clean)")
 
     def perturb(examples: Examples, rng: np.random.Generator) -> Array:
-        rows = np.arange(0, len(examples), 2) if clean else np.flatnonzero(examples.labels >= 0)[::_ATTACKED_EVERY]
+        rows = (
+            np.arange(0, len(examples), 2) if clean else np.flatnonzero(examples.labels >= 0)[:: lesson.attacked_every]
+        )
         windows, some = examples.windows.copy(), examples[rows]
         if clean is None:
             windows[rows] = perturbed(some.windows, Search(), rng)
