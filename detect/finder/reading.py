@@ -147,9 +147,11 @@ class ChartReader:
         """With the candles that carry on from either end after the price leapt, and are too few to form a chain."""
         parts = [candles]
         for end, side in ((candles[:1], -1), (candles[-1:], 1)):
-            while len(end) and len(
-                ahead := spots[np.abs(spots.x - (x := end.x[0] + side * self.pitch)) < 0.45 * self.pitch]
-            ):
+            while len(end):
+                x = end.x[0] + side * self.pitch
+                ahead = spots[np.abs(spots.x - x) < 0.45 * self.pitch]
+                if not len(ahead):
+                    break
                 seen = self.read(np.full(len(ahead), x), ahead.top, ahead.bottom)
                 alike = np.linalg.norm(seen.paint[:, None] - candles.paint, axis=2).min(1) < 0.35
                 alike &= np.abs(seen.half_width - np.median(candles.half_width)) < 0.1 * self.pitch

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import json
-import pickle
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -27,11 +25,6 @@ from toolkit.candles import FIELDS, Array
 SPLITS = ("train", "val", "test")
 SHEET_PICTURES = 24
 _BATCH_PIXELS = 250 * 64 * 64
-
-
-class RealShots(list[Shot]):
-    def __reduce__(self) -> tuple[Any, ...]:
-        return pickle.loads, (pickle.dumps(list(self)),)  # joblib's pickler is ten times slower on small arrays
 
 
 @dataclass(frozen=True, eq=False)

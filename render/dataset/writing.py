@@ -15,7 +15,7 @@ import yaml
 from render.dataset.extras import card, write_coco
 from render.dataset.picking import Shot, Simulation, marked_shots, real_shots
 from render.dataset.settings import COMMAND, FORMAT_VERSION, Rendering
-from render.dataset.shards import SPLITS, RealShots, Shard, Tally
+from render.dataset.shards import SPLITS, Shard, Tally
 from render.dataset.workers import draw_shards, workers_starting
 from render.picture import contact_sheet, save_image
 from toolkit.candles import Candles
@@ -111,9 +111,7 @@ def write_dataset(
 
     def shard(split: str, at: int) -> Shard:
         count = min(rendering.shard_size, counts[split] - at)
-        bars = (
-            simulation.part(count, counts[split], rng) if split == "train" else RealShots(real[split][at : at + count])
-        )
+        bars = simulation.part(count, counts[split], rng) if split == "train" else real[split][at : at + count]
         return Shard(split, at, count, bars, rendering, looks)
 
     starts = [(split, at) for split in SPLITS for at in range(0, counts[split], rendering.shard_size)]

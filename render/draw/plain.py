@@ -65,9 +65,7 @@ def paint_candles(canvas: Canvas, candles: PixelCandles, style: Style, paints: S
             canvas.frame(Rect(x - half, top, x + half, bottom), stroke, paint.edge)
             continue
         rect(x - half, top, x + half, bottom, paint.edge)
-        if (
-            half > stroke and (half - stroke) * paint.contrast > 10 and bottom - top > 2 * stroke
-        ):  # or it would not show
+        if (half - stroke) * paint.contrast > 10 and bottom - top > 2 * stroke:  # or the fill would not show
             rect(x - half + stroke, top + stroke, x + half - stroke, bottom - stroke, paint.body)
 
 
@@ -87,9 +85,7 @@ def draw_plain(ohlc: Array, size: tuple[int, int], style: Style, dice: Dice | No
     )  # fmt: skip
     area = Rect(width * left, height * top, width * (1 - right), height * (1 - bottom))
     if area.width / ohlc.shape[1] < 8:
-        style = (
-            style if style.zoom == 4 and not style.snap_x else _rasterised(style, 4)
-        )  # whole pixels are too coarse for such candles
+        style = _rasterised(style, 4)  # whole pixels are too coarse for such candles
     elif min(size) >= 256:
         style = _rasterised(style, 1)
     canvas = Canvas(width, height, style.background, style.zoom)

@@ -157,6 +157,7 @@ def _label_starts(ohlc: Array, breaks: Array, labels: Array) -> None:
         if length > 1:  # few first bodies are long enough for the longer rules, so the rest need no more work
             rows = np.flatnonzero(bars[0].fall >= _LEAST_FIRST_BODY[length] - TOLERANCE)
             first, scale = first.take(rows), scale.take(rows)
+        # No two-candle rule looks at shadows.
         bars = [_Bar(ohlc, first + k, scale, shadows=length != 2) for k in range(length)]
         for rule in rules:
             hits = np.flatnonzero(_holds(rule.conditions(*bars)))

@@ -220,7 +220,7 @@ def times_of(candles: Candles) -> Array:
 
 
 def write_csv(candles: Candles, stream: TextIO) -> None:
-    """Arrow formats numbers ten times faster than pandas."""
+    """Arrow formats numbers five times as fast as pandas."""
     import pyarrow.csv
 
     candles = replace(candles, row=candles.rows)

@@ -99,7 +99,7 @@ class Extrapolator:
         opens += low
         high += low
         ohlc[0], ohlc[3] = opens, level
-        # A few bars come out with their open or close beyond the high or the low.
+        # A few bars come out with their open or close beyond the high or the low. `repaired` would copy them all.
         np.maximum(np.maximum(opens, level, out=close), high, out=ohlc[1])
         np.minimum(np.minimum(opens, level, out=close), low, out=ohlc[2])
         np.exp(ohlc, out=ohlc)
