@@ -1,8 +1,7 @@
 """The `detect` command."""
 
 import json
-from collections.abc import Iterable
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,9 +9,10 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from toolkit import options
-from toolkit.console import log, new_app, output, progress, run
+from toolkit.console import log, new_app, progress, run, say
 from toolkit.errors import InputError
 from toolkit.patterns.spans import DEFAULT_CONFIDENCE
+from toolkit.support.ledger import owner
 
 app = new_app()
 
@@ -33,16 +33,24 @@ def _print(record: dict[str, Any]) -> None:
     found = f"{len(record['patterns'])} patterns" + (
         f" in {len(record['candles'])} candles" if record["candles"] else ""
     )
-    print(f"{record['file']}: {found if record['status'] == 'ok' else 'no chart: ' + record['message']}")
+    say(f"{record['file']}: {found if record['status'] == 'ok' else 'no chart: ' + record['message']}")
     for warning in record["warnings"]:
-        print(f"  warning: {warning}")
+        say(f"  warning: {warning}")
     for pattern in record["patterns"]:
         where = (
             f"x {pattern['box'][0]:.0f}-{pattern['box'][2]:.0f}"
             if pattern["first"] is None
             else f"candles {pattern['first']}-{pattern['last']}"
         )
-        print(f"  {pattern['name']:<23} {pattern['confidence']:.2f}  {where}{'  provisional' * pattern['provisional']}")
+        say(f"  {pattern['name']:<23} {pattern['confidence']:.2f}  {where}{'  provisional' * pattern['provisional']}")
+
+
+def _naming_failures(records: Iterable[dict[str, Any]], failures: list[str]) -> Iterator[dict[str, Any]]:
+    for record in records:
+        if record["status"] == "error":
+            log.error("error: %s: %s", record["file"], record["message"])
+            failures.append(record["file"])
+        yield record
 
 
 @app.command()
@@ -54,7 +62,11 @@ def detect(
         ),
     ] = None,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="Write report.html, annotated images, CSV files and YOLO labels here.")
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="Add to this folder of results: report.html, annotated images, CSV files and YOLO labels.",
+        ),
     ] = None,
     json_file: options.Json = None,
     model: Model = "rules",
@@ -80,34 +92,33 @@ def detect(
       detect crops/ --model lite --direct
     """
     from detect.detector import Detection, Detector
-    from detect.images import find_images
+    from detect.sources import JOURNAL_COMMAND, scan_for_images
+    from toolkit.patterns.models import model_file
 
     detector = Detector(Detection(model, direct, min_confidence, last, up, heikin_ashi, prices))
     paths = paths or [Path(str(files("candlesight_datasets") / "screenshots"))]
-    images = find_images(paths, skip_output_of="detect")
-    if not images:
-        raise InputError(f"no images in {', '.join(map(str, paths))} (earlier results of detect do not count)")
-    options.check_target(json_file, options.JSON_SUFFIXES, [*paths])
-    records: Iterable[dict[str, Any]] = (result.to_dict() for result in detector.map(images, jobs))
+    scan = scan_for_images(paths)
+    if not (scan.images or (out and owner(out) == JOURNAL_COMMAND)):  # a journal notes that its images have gone
+        raise InputError(
+            f"no images in {', '.join(map(str, paths))}; a folder that Candlesight wrote counts only if you name it"
+        )
+    json_output = options.JsonOutput(json_file, [*scan.images, model_file(model)])
+    records: Iterable[dict[str, Any]] = (result.to_dict() for result in detector.map(scan.images, jobs))
     if out:
-        from detect.reports.journal import Journal
+        from detect.journal.journal import update_journal
 
-        if any(image.absolute().is_relative_to(out.absolute()) for image in images):
-            raise InputError(f"{out} holds input images; choose another folder for the results")
-        records = Journal(out, detector, overwrite).update(images, jobs)
-    if json_file and str(json_file) != "-":
-        records = progress(records, "Detecting", len(images))
-    failed = False
-    with output(json_file) if json_file else nullcontext() as stream:
+        records = update_journal(out, detector, scan, overwrite, jobs)
+    if json_output.wanted and not json_output.takes_stdout:
+        records = progress(records, "Detecting", len(scan.images))
+    failures: list[str] = []
+    records = _naming_failures(records, failures)
+    if json_output.wanted:
+        json_output.write_lines(map(json.dumps, records))
+    else:
         for record in records:
-            if record["status"] == "error":
-                log.error("error: %s: %s", record["file"], record["message"])
-                failed = True
-            if stream:
-                stream.write(json.dumps(record) + "\n")
-            elif record["status"] != "error":
+            if record["status"] != "error":
                 _print(record)
-    raise Exit(failed)
+    raise Exit(bool(failures))
 
 
 def main() -> None:

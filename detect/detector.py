@@ -121,16 +121,14 @@ class Detector:
                 boxes.names, boxes.confidence.tolist(), boxes.xyxy.round(2).tolist(), strict=True
             )
         )
-        return Result(file, "ok", self.names, patterns=patterns, image=image)
+        return Result(file, "ok", self.names, patterns=patterns, image=image, read_whole=True)
 
     def _patterns(self, chart: FoundChart, number: int, offset: int, image: Array) -> list[Pattern]:
         spans = (
             redraw_chart(self.model, chart) if isinstance(self.model, BoxDetector) else scan_chart(self.model, chart)
         )
         newest, prices = len(chart.candles) - 1, chart.as_prices()
-        spans = spans[
-            (spans.confidence >= self.settings.min_confidence) & (spans.last > newest - (self.settings.last or np.inf))
-        ]
+        spans = spans.above(self.settings.min_confidence)
         boxes = chart.candles.boxes(spans.first, spans.last, image.shape[1], image.shape[0]).round(2).tolist()
         columns = (column.tolist() for column in (spans.label, spans.confidence.round(4), spans.first, spans.last))
         return [
@@ -153,11 +151,17 @@ class Detector:
 
     def _from_charts(self, file: str | None, image: Array, charts: list[FoundChart], warnings: list[str]) -> Result:
         patterns: list[Pattern] = []
+        earlier: list[Pattern] = []
         prices, offset = [], 0
+        read_whole = not warnings and any(len(chart.candles) > CONTEXT for chart in charts)
         for number, chart in enumerate(charts):
             notes = _doubts(chart, self.settings.heikin_ashi)
             if self.settings.heikin_ashi or not chart.heikin_ashi:
-                patterns += self._patterns(chart, number, offset, image)
+                oldest_wanted = offset + len(chart.candles) - (self.settings.last or len(chart.candles))
+                for pattern in self._patterns(chart, number, offset, image):
+                    (patterns if (pattern.last or 0) >= oldest_wanted else earlier).append(pattern)
+            else:
+                read_whole = False
             if self._axis:
                 values, reason = self._axis.prices(
                     image, chart.candles, [other.candles for other in charts if other is not chart]
@@ -181,6 +185,8 @@ class Detector:
             numbers,
             np.hstack(prices) if prices else None,
             image,
+            tuple(earlier),
+            read_whole,
         )
 
 

@@ -1,6 +1,6 @@
 """The `detect-eval` command."""
 
-import json
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -8,9 +8,9 @@ from typer import Argument, Exit, Option
 
 from detect.cli import Direct, Model, Up
 from toolkit import options
-from toolkit.console import log, new_app, run
+from toolkit.console import log, new_app, run, say
 from toolkit.display import print_table
-from toolkit.files import claim, write_text
+from toolkit.support.output_folder import OutputFolder
 
 app = new_app()
 
@@ -43,19 +43,23 @@ def evaluate(
     from detect import evaluation
     from detect.detector import Detection
     from detect.yolo.dataset import Dataset
+    from toolkit.patterns.models import model_file
 
     opened = Dataset.open(dataset)
-    options.check_target(json_file, options.JSON_SUFFIXES, [opened.index.with_name("manifest.json")])
-    if out:
-        claim(out, "detect-eval", overwrite)
-    result = evaluation.evaluate(opened, Detection(model, direct, up=up), match_iou, min_boxes, split, jobs)
-    if out:
-        result.write_report(out)
-        write_text(out / "scores.json", json.dumps(result.summary, indent=1, ensure_ascii=False) + "\n")
-        log.info("Open %s", out / "report.html")
-    if options.write_json(json_file, result.summary):
+    inputs = [*opened.files(), model_file(model)] if out or json_file else []
+    json_output = options.JsonOutput(json_file, inputs)
+    with OutputFolder(out, "detect-eval", inputs, overwrite) if out else nullcontext() as output:
+        if output:
+            output.require_free(evaluation.REPORT_FILES)
+        result = evaluation.evaluate(opened, Detection(model, direct, up=up), match_iou, min_boxes, split, jobs)
+        if output:
+            result.write_report(output.stage)
+            output.publish(retire=output.written, whole=True)
+            log.info("Open %s", output.folder / "report.html")
+    json_output.write_report(result.summary)
+    if not json_output.takes_stdout:
         print_table(*result.table())
-        print(result.headline)
+        say(result.headline)
     raise Exit(result.summary["unreadable"] > 0)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,9 +19,18 @@ from render.picture import annotate, save_image
 from toolkit.console import log, progress
 from toolkit.display import cell
 from toolkit.errors import InputError
+from toolkit.files import write_text
 from toolkit.patterns.rules import LENGTHS, NAMES
 from toolkit.patterns.spans import DEFAULT_CONFIDENCE
 
+REPORT_FILES = (
+    "report.html",
+    "scores.json",
+    "pr_curves.png",
+    "confusion_matrix.png",
+    "errors/false_alarm_*.jpg",
+    "errors/miss_*.jpg",
+)
 _WORST = 60  # misses shown, and false alarms
 
 
@@ -90,6 +100,7 @@ class Evaluation:
     def write_report(self, folder: Path, title: str = "Evaluation", before: list[Section] | None = None) -> None:
         from detect.reports.plots import plot_confusion, plot_precision_recall
 
+        write_text(folder / "scores.json", json.dumps(self.summary, indent=1, ensure_ascii=False) + "\n")
         plot_precision_recall(self.scores, folder / "pr_curves.png")
         plot_confusion(self.scores, folder / "confusion_matrix.png")
         sections = [

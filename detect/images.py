@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterable
-from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
 from toolkit.candles import Array
-from toolkit.console import log
 from toolkit.errors import InputError
-from toolkit.files import PathLike, expand, walk, written_by
+from toolkit.files import PathLike
 
 SUFFIXES = frozenset((".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", ".gif", ".tif", ".tiff"))
-_UNOPENABLE = frozenset((".heic", ".heif", ".avif", ".jxl", ".svg", ".psd", ".dng"))
+UNOPENABLE = frozenset((".heic", ".heif", ".avif", ".jxl", ".svg", ".psd", ".dng"))
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF")  # Pillow would hand some others to outside programs
 MAX_PIXELS = 100_000_000
 MAX_SIDE = 32_000
@@ -25,27 +22,6 @@ _TOO_LARGE = f"it is larger than the limit of 100 megapixels and {MAX_SIDE:,} pi
 warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our own limit applies
 
 ImageSource = PathLike | Image.Image | Array
-
-
-def find_images(patterns: Iterable[PathLike], skip_output_of: str | None = None) -> list[Path]:
-    """Files as given, and the images inside folders. What a wildcard matches is sifted like a folder."""
-    found: list[Path] = []
-    unopenable = 0
-    for pattern in patterns:
-        for path in expand([pattern]):
-            if written_by(path, skip_output_of):
-                continue
-            if path == Path(pattern) and not path.is_dir():
-                found.append(path)
-                continue
-            inside = list(walk(path, skip_output_of)) if path.is_dir() else [path]
-            found += [file for file in inside if file.suffix.lower() in SUFFIXES]
-            unopenable += sum(file.suffix.lower() in _UNOPENABLE for file in inside)
-    if unopenable:
-        log.warning(
-            "%d images of a kind that cannot be opened (such as HEIC) were passed over; save them as PNG", unopenable
-        )
-    return list({os.path.abspath(path): path for path in found}.values())
 
 
 def _opened(path: PathLike) -> Image.Image:

@@ -1,122 +1,52 @@
-"""A training run: from prices or a dataset to a scored model. Run again, it skips the stages that finished."""
+"""Training runs: from a dataset, or all the way from prices, to a scored model."""
 
 from __future__ import annotations
 
 import hashlib
 import json
-import shutil
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Self
 
 import numpy as np
 
-from detect.detector import Detection
-from detect.evaluation import Evaluation, evaluate
-from detect.metrics import MIN_BOXES
+from detect.evaluation import Evaluation
 from detect.reports.pages import Section
+from detect.run import Request, open_run
 from detect.yolo.dataset import Dataset
 from detect.yolo.settings import DEFAULT_MINUTES, Training
-from detect.yolo.training import MODEL, train_detector
 from render.dataset.settings import Rendering
-from render.dataset.writing import write_dataset
+from render.dataset.writing import dataset_files, write_dataset
 from toolkit.candles import Candles
 from toolkit.console import log
 from toolkit.display import labeller_table
-from toolkit.errors import InputError, require_extra
-from toolkit.files import claim, owner, write_text
+from toolkit.errors import require_extra
+from toolkit.files import PathLike, write_text
 from toolkit.gaf.settings import Fitting
 from toolkit.patterns.marks import Marked, read_marks
-from toolkit.patterns.models import series_model
-from toolkit.prices.reading import Sources, load_prices
+from toolkit.patterns.models import model_file, series_model
+from toolkit.prices.reading import Sources, load_prices, price_files
 from toolkit.prices.settings import Reading
 from toolkit.prices.splits import split_by_time
 from toolkit.synthetic.source import BarSource
 
-if TYPE_CHECKING:
-    from toolkit.files import PathLike
-
-COMMAND = "detect-train"
-FORMAT_VERSION = 1
 _PICTURES_A_MINUTE = 5000
-_FILES = (
-    "run.json",
-    MODEL,
-    "checkpoint.pt",
-    "labeller.onnx",
-    "labeller.json",
-    "labeller.marks.png",
-    "scores.json",
-    "report.html",
-)
+_LABELLER_FILES = ("labeller.onnx", "labeller.json", "labeller.marks.png")
 
 
-class Run:
-    """The folder of one run. `identity` is whatever makes it this run and no other."""
-
-    def __init__(self, folder: Path, identity: dict[str, Any], overwrite: bool = False) -> None:
-        require_extra("train")
-        self.folder, self.started = folder, time.time()
-        ours, notes = owner(folder) == COMMAND, folder / "run.json"
-        text = json.dumps({"version": FORMAT_VERSION, **identity}, indent=1, ensure_ascii=False)
-        same = ours and notes.exists() and notes.read_text(encoding="utf-8") == text
-        if ours and not same and not overwrite and any((folder / name).exists() for name in (MODEL, "checkpoint.pt")):
-            raise InputError(
-                f"{folder} holds a run with other inputs or settings; choose another folder, or add --overwrite"
-            )
-        claim(folder, COMMAND, overwrite)
-        if overwrite or not same:
-            for name in _FILES:
-                (folder / name).unlink(missing_ok=True)
-            if ours and owner(folder / "dataset"):
-                shutil.rmtree(folder / "dataset")
-        write_text(notes, text)
-
-    def pending(self, name: str, stage: str) -> bool:
-        done = (self.folder / name).exists()
-        log.info("%s%s", stage, ": already done (--overwrite does it again)" if done else "")
-        return not done
-
-    def train(self, dataset: Dataset, training: Training, sections: Sequence[Section] = ()) -> Evaluation:
-        """Train, then score on the test split and write the report."""
-        if self.pending(MODEL, "Training the detector"):
-            train_detector(dataset, self.folder, training, self.started)
-        split = next(split for split in ("test", "val", "train") if dataset.images(split))
-        if dataset.images(split) == dataset.images("train"):
-            log.warning("The dataset has no images apart from its training ones, so this score is too kind")
-        evaluation = evaluate(dataset, Detection(self.folder / MODEL, direct=True), split=split)
-        if evaluation.summary["map"] is None:  # a short file leaves few patterns to score
-            summary = evaluation.summary | evaluation.scores.summary(1) | {"min_boxes": 1}
-            log.warning("No class has %d boxes in the %s split, so the score is rough", MIN_BOXES, split)
-            evaluation = replace(evaluation, summary=summary)
-        settings = Section(
-            "Training",
-            header=("setting", "value"),
-            rows=list(asdict(training).items()),
-            pictures=["training_curves.png"],
-        )
-        evaluation.write_report(self.folder, "Training run", [*sections, settings])
-        write_text(self.folder / "scores.json", json.dumps(evaluation.summary, indent=1, ensure_ascii=False) + "\n")
-        return evaluation
-
-
-def _identity(training: Training) -> dict[str, Any]:
-    """A run may carry on with another budget or on other hardware."""
-    return asdict(replace(training, minutes=None, device=None, threads=None))
-
-
-def train_on_dataset(path: Path, out: Path, training: Training = Training(), overwrite: bool = False) -> Evaluation:
-    dataset = Dataset.open(path)
-    identity = {
-        "names": dataset.names,
-        "train_images": len(dataset.images("train")),
-        "manifest": dataset.manifest,
-        "training": _identity(training),
-    }
-    return Run(out, identity, overwrite).train(dataset, training)
+def train_on_dataset(
+    path: Path, out: Path, training: Training = Training(), overwrite: bool = False, resume: bool = False
+) -> Evaluation:
+    require_extra("train")
+    started, dataset = time.time(), Dataset.open(path)
+    identity = {"names": dataset.names, "train_images": len(dataset.images("train")), "manifest": dataset.manifest}
+    request = Request(identity, training, dataset.files(), overwrite=overwrite, resume=resume)
+    with open_run(out, request, started) as run:
+        return run.train(dataset, training)
 
 
 def _fingerprint(series: Sequence[Candles], marked: Sequence[Marked]) -> str:
@@ -125,7 +55,7 @@ def _fingerprint(series: Sequence[Candles], marked: Sequence[Marked]) -> str:
 
 
 class Pipeline:
-    """The paper's flow, one method a stage: label, draw, train."""
+    """The paper's flow, one method a stage: label, draw, train. Call them inside `with pipeline:`."""
 
     def __init__(
         self,
@@ -138,10 +68,13 @@ class Pipeline:
         training: Training = Training(),
         count: int | None = None,
         overwrite: bool = False,
+        resume: bool = False,
     ) -> None:
         """`labeller` names a ready model to label with; by default a CNN is fitted, to the marks or else the rules."""
+        require_extra("train")
         started = time.time()
-        series = load_prices(prices, reading)
+        self.failures: list[str] = []  # files and tickers that could not be read
+        series = load_prices(prices, reading, self.failures)
         self.marked = read_marks(marks, series, reading.date_order) if marks else []
         self.splits = split_by_time(series, counted=[np.asarray(part.searched.any(1)) for part in self.marked])
         self.ready_labeller = None if labeller is None else series_model(labeller)
@@ -156,8 +89,24 @@ class Pipeline:
             "labeller": labeller and str(labeller),
             "count": count,
         }
-        self.run = Run(out, identity | {"training": _identity(training)}, overwrite)
-        self.run.started = started
+        writes = [f"dataset/{pattern}" for pattern in dataset_files(coco=False, candle_truth=True)]
+        request = Request(
+            identity,
+            training,
+            learnt_from=list(filter(None, [model_file(labeller)])),
+            other_inputs=[*price_files(prices), marks],
+            writes=writes if self.ready_labeller else [*writes, *_LABELLER_FILES],
+            overwrite=overwrite,
+            resume=resume,
+        )
+        self._opening, self._closing = open_run(out, request, started), ExitStack()
+
+    def __enter__(self) -> Self:
+        self.run = self._closing.enter_context(self._opening)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.close()
 
     @cached_property
     def _source(self) -> BarSource:
@@ -168,7 +117,7 @@ class Pipeline:
 
     def fit_labeller(self) -> None:
         """The GAF CNN, which sees only the train split."""
-        folder, minutes = self.run.folder, self.training.minutes or DEFAULT_MINUTES
+        folder, minutes = self.run.stage, self.training.minutes or DEFAULT_MINUTES
         if self.ready_labeller or not self.run.pending("labeller.json", "Fitting the labeller"):
             return
         from toolkit.gaf import fitting
@@ -183,12 +132,15 @@ class Pipeline:
         else:
             report = fitting.fit_to_rules(self.splits, folder / "labeller.onnx", settings, self._source)
         write_text(folder / "labeller.json", json.dumps(report, indent=1, ensure_ascii=False) + "\n")
+        self.run.finish_stage()
+        if self.marked:
+            log.info(fitting.CHECK_THE_MARKS, self.run.path("labeller.marks.png"))
 
     def draw_dataset(self) -> None:
         """Simulated bars for train, and real ones for val and test, which keep the user's own marks."""
         if not self.run.pending("dataset/data.yaml", "Drawing the dataset"):
             return
-        labeller = self.ready_labeller or series_model(self.run.folder / "labeller.onnx")
+        labeller = self.ready_labeller or series_model(self.run.path("labeller.onnx"))
         size = self.training.size or 64 * -(-(labeller.reach + 4) // 16)
         share = min(0.1, 1500 / self.count)
         rendering = Rendering(
@@ -200,12 +152,14 @@ class Pipeline:
             seed=self.training.seed,
         )
         marks = {split: self._marks_of(getattr(self.splits, split)) for split in ("val", "test")}
-        write_dataset(self.splits, labeller, self.run.folder / "dataset", rendering, source=self._source, marks=marks)
+        folder, jobs = self.run.stage / "dataset", self.training.threads or -1
+        write_dataset(self.splits, labeller, folder, rendering, source=self._source, marks=marks, jobs=jobs)
+        self.run.finish_stage()
 
     def train_detector(self) -> Evaluation:
         sections = []
         if not self.ready_labeller:
-            report = json.loads((self.run.folder / "labeller.json").read_bytes())
+            report = json.loads(self.run.path("labeller.json").read_bytes())
             sections.append(
                 Section("Labeller", f"A GAF CNN, fitted to the {report['labels']}.", *labeller_table(report))
             )
@@ -230,7 +184,7 @@ class Pipeline:
                         [[row[key] for key in header] for row in report["likely_unmarked"]],
                     )
                 )
-        dataset = Dataset.open(self.run.folder / "dataset")
+        dataset = Dataset.open(self.run.path("dataset/data.yaml"))
         splits = (dataset.manifest or {})["splits"]
         counts = [[name, *(split["boxes"][name] for split in splits.values())] for name in dataset.names]
         counts.insert(0, ["pictures", *(split["images"] for split in splits.values())])

@@ -66,6 +66,8 @@ class Result:
     chart: Array = field(default_factory=lambda: np.zeros(0, int), repr=False)  # of each candle
     prices: Array | None = field(default=None, repr=False)  # (4, candles), if asked for; NaN where unread
     image: Array | None = field(default=None, repr=False)  # RGB
+    earlier: tuple[Pattern, ...] = field(default=(), repr=False)  # those that `Detection.last` left out
+    read_whole: bool = False  # no part was passed over, so where there is no pattern the image shows none
 
     @property
     def boxes(self) -> Boxes:

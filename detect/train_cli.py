@@ -9,11 +9,11 @@ from typer import Argument, Option
 
 from detect.yolo.settings import Training
 from toolkit import options
-from toolkit.console import new_app, run
+from toolkit.console import new_app, run, say
 from toolkit.display import print_table
 from toolkit.errors import UsageError, require_extra
-from toolkit.files import owner
 from toolkit.prices.settings import Reading
+from toolkit.support.ledger import owner
 
 if TYPE_CHECKING:
     from detect.evaluation import Evaluation
@@ -72,7 +72,9 @@ def training_command(recipe: Recipe) -> typer.Typer:
             Option(help="The network's input, in pixels. Default: as drawn; 64 for crops, 640 for screenshots."),
         ] = None,
         batch: Annotated[int | None, Option(help="Default: 64, or 8 for large pictures.")] = None,
-        device: Annotated[str | None, Option(help="cpu, mps, 0 or 0,1. Default: a GPU if there is one.")] = None,
+        device: Annotated[
+            str | None, Option(help="cpu, mps, 0 or 0,1. Default: a GPU if there is one, Apple's too.")
+        ] = None,
         jobs: options.Jobs = -1,
         seed: options.Seed = 0,
         resume: Annotated[
@@ -98,30 +100,32 @@ def training_command(recipe: Recipe) -> typer.Typer:
             raise UsageError("--marks, --labeller, --count and --timeframe go with prices, not with a dataset")
         if marks and labeller:
             raise UsageError("give --marks or --labeller, not both")
-        if resume and (overwrite or not (out / "run.json").exists()):
-            raise UsageError(
-                "--resume and --overwrite contradict each other" if overwrite else f"{out} holds no run to resume"
-            )
+        if resume and overwrite:
+            raise UsageError("--resume and --overwrite contradict each other")
+        if resume and not out.is_dir():
+            raise UsageError(f"{out} holds no run to resume")
         require_extra("train")
         from detect.pipeline import Pipeline, train_on_dataset
 
+        failures: list[str] = []
         if inputs and on_dataset:
-            evaluation = train_on_dataset(inputs[0], out, training, overwrite)
+            evaluation = train_on_dataset(inputs[0], out, training, overwrite, resume)
         else:
-            evaluation = recipe(
-                Pipeline(
-                    inputs or (),
-                    out,
-                    reading=reading,
-                    marks=marks,
-                    labeller=labeller,
-                    training=training,
-                    count=count,
-                    overwrite=overwrite,
-                )
-            )
+            with Pipeline(
+                inputs or (),
+                out,
+                reading=reading,
+                marks=marks,
+                labeller=labeller,
+                training=training,
+                count=count,
+                overwrite=overwrite,
+                resume=resume,
+            ) as pipeline:
+                evaluation, failures = recipe(pipeline), pipeline.failures
         print_table(*evaluation.table())
-        print(f"Model: {out / 'model.onnx'}\nReport: {out / 'report.html'}\n{evaluation.headline}")
+        say(f"Model: {out / 'model.onnx'}", f"Report: {out / 'report.html'}", evaluation.headline)
+        raise typer.Exit(bool(failures))
 
     return app
 

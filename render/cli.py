@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from toolkit import options
-from toolkit.console import new_app, run
+from toolkit.console import new_app, run, say
 from toolkit.display import print_table
 from toolkit.errors import UsageError
 from toolkit.prices.settings import Reading
@@ -83,8 +83,8 @@ def render(
       render prices.csv --chart --start 2018-06-01 --end 2018-12-31 --out chart.png
     """
     from render.dataset.settings import Rendering, parse_size
-    from toolkit.patterns.models import series_model
-    from toolkit.prices.reading import load_prices, only
+    from toolkit.patterns.models import model_file, series_model
+    from toolkit.prices.reading import load_prices, only, price_files
 
     if (start or end) and not chart:
         raise UsageError("--start and --end go with --chart")
@@ -94,24 +94,25 @@ def render(
         count, pixels, styles, clutter, _candles(candles), val_share, test_share, coco, candle_truth, seed, lookalikes
     )
     model, failures = series_model(labeller), list[str]()
+    inputs = [*price_files(prices or ()), model_file(labeller)]
     series = load_prices(prices or (), reading, failures)
     if chart:
         from render.full_chart import write_full_chart
 
-        found = write_full_chart(only(series), model, out, start, end, pixels, styles[0], overwrite)
-        print(f"{out}: {found} patterns")
+        found = write_full_chart(only(series), model, out, start, end, pixels, styles[0], overwrite, inputs)
+        say(f"{out}: {found} patterns")
     else:
         from render.dataset.writing import write_dataset
         from toolkit.prices.splits import split_by_time
 
-        splits = write_dataset(
-            split_by_time(series, val_share, test_share), model, out, rendering, jobs=jobs, ray=ray, overwrite=overwrite
-        )["splits"]
+        bars = split_by_time(series, val_share, test_share)
+        manifest = write_dataset(bars, model, out, rendering, jobs=jobs, ray=ray, overwrite=overwrite, inputs=inputs)
+        splits = manifest["splits"]
         rows = [["pictures", *(split["images"] for split in splits.values())]]
         print_table(
             ["", *splits], rows + [[name, *(split["boxes"][name] for split in splits.values())] for name in model.names]
         )
-        print(f"Wrote {out}; look at {out / 'contact_sheet.png'}")
+        say(f"Wrote {out}; look at {out / 'contact_sheet.png'}")
     raise Exit(bool(failures))
 
 

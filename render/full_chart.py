@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,12 @@ import pandas as pd
 from render.picture import colour_of
 from toolkit.candles import Candles
 from toolkit.errors import InputError, UsageError
-from toolkit.files import writing
 from toolkit.patterns.spans import DEFAULT_CONFIDENCE, PatternModel
 from toolkit.plots import literal
+from toolkit.support.output_file import OutputFile
 
 _DEFAULT_BARS, _MOST_BARS = 120, 1000
+_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 
 
 def _bar(candles: Candles, text: str, is_end: bool) -> int:
@@ -39,14 +41,16 @@ def write_full_chart(
     size: tuple[int, int] = (1400, 800),
     style: str = "yahoo",
     overwrite: bool = False,
+    inputs: Sequence[Path | None] = (),
 ) -> int:
     """Returns the number of patterns. Their context may lie before the stretch."""
     import mplfinance
     from matplotlib.figure import Figure
     from matplotlib.patches import Rectangle
 
-    if path.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg"):
+    if path.suffix.lower() not in _SUFFIXES:
         raise UsageError("with --chart, --out is a .png, .jpg, .svg or .pdf file")
+    output = OutputFile(path, _SUFFIXES, inputs)
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists; choose another name, or add --overwrite")
     style = style.removeprefix("mpf-")
@@ -96,7 +100,7 @@ def write_full_chart(
                 ha="center", va="center", size=9, color=colour, arrowprops={"arrowstyle": "-", "color": colour, "linewidth": 0.6},
             )  # fmt: skip
         axes.margins(y=0.1)
-        with writing(path) as aside:
+        with output.writing() as aside:
             figure.savefig(aside, dpi=100)
         pyplot.close(figure)
     return len(spans)

@@ -27,15 +27,15 @@ from typer import Option
 
 from detect.detector import Detection, Detector
 from detect.evaluation import evaluate
-from detect.images import find_images
+from detect.sources import scan_for_images
 from detect.yolo.dataset import Dataset
 from render.dataset.extras import NO_AUGMENTATION
 from toolkit.candles import Candles
 from toolkit.console import new_app, run
-from toolkit.files import claim
 from toolkit.gaf.encoding import field, unit_scaled
 from toolkit.patterns.rules import Rules
 from toolkit.prices.reading import load_prices, only, write_csv
+from toolkit.support.output_folder import claim_scratch
 from toolkit.synthetic.arima import Extrapolator
 
 CORES, MILLION = joblib.cpu_count(), 1_000_000
@@ -123,7 +123,7 @@ class Bench:
             ("`detect`, a screenshot", self.screenshots, 640, Detection()),
             ("`detect --model lite --direct`, a 64×64 crop", self.crops, 64, Detection("lite", direct=True)),
         ):
-            images, detector = find_images([folder]), Detector(detection)
+            images, detector = scan_for_images([folder]).images, Detector(detection)
             ours = seconds(lambda: [result.to_dict() for result in detector.map(images)], 2) / len(images)  # noqa: B023
             exported = ultralytics.YOLO(weights).export(format="onnx", imgsz=size, simplify=False)
             for name, peer in (
@@ -133,7 +133,7 @@ class Bench:
                 peer.predict(images[0], imgsz=size, verbose=False)
                 theirs = seconds(partial(list, map(len, peer.predict(folder, imgsz=size, verbose=False, stream=True))))
                 yield title, f"{name}, `imgsz={size}`", ours, theirs / len(images)
-        one = find_images([self.screenshots])[0]
+        one = scan_for_images([self.screenshots]).images[0]
         peer_command = shell("yolo", "predict", f"model={weights}", f"source={one}", "save=False")
         yield (
             "`detect`, one screenshot, from process start",
@@ -226,7 +226,7 @@ class Bench:
 
     def scale(self) -> Rows:
         """Each job at its usual size and at ten times that. It prints its own table."""
-        images = find_images([self.screenshots])
+        images = scan_for_images([self.screenshots]).images
 
         def charts(count: int) -> list[str]:
             return command(
@@ -291,7 +291,7 @@ def benchmark(
     peer_minutes: Annotated[float, Option(help="How long the peer trains.")] = 15,
 ) -> None:
     """Print a Markdown table of our times, the peers' and their ratio."""
-    claim(work, "benchmark")
+    claim_scratch(work, "benchmark")
     bench = Bench(prices, screenshots, crops, work, peer_minutes)
     print(f"Cores: {CORES}\n\n| work | peer | ours (s) | peer's (s) | ratio |\n| --- | --- | --- | --- | --- |")
     for name in rows.split(","):

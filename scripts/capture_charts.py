@@ -25,10 +25,10 @@ from toolkit import options
 from toolkit.candles import FIELDS, Candles
 from toolkit.console import new_app, progress, run
 from toolkit.errors import InputError, require_extra
-from toolkit.files import claim, write_text
 from toolkit.patterns.rules import NAMES, Rules
-from toolkit.prices.reading import load_prices
+from toolkit.prices.reading import load_prices, price_files
 from toolkit.prices.settings import Reading
+from toolkit.support.output_folder import OutputFolder
 
 HERE = Path(__file__).with_name("capture")
 ENGINES = {
@@ -112,10 +112,8 @@ def capture(
     if not all((HERE / "node_modules" / script).exists() for script in ENGINES.values()):
         raise InputError(f"the chart engines are missing; run npm install --prefix {HERE}")
     series, dice = load_prices(prices or (), reading), Dice(seed)
-    claim(out, "capture", overwrite)
-    (out / "data.yaml").unlink(missing_ok=True)
-    (out / "images").mkdir(exist_ok=True)
-    with sync_playwright() as playwright:
+    with OutputFolder(out, "capture", price_files(prices or ()), overwrite) as output, sync_playwright() as playwright:
+        output.require_free(["data.yaml", *(f"{part}/[0-9][0-9][0-9]*_*" for part in ("images", "labels", "candles"))])
         # An emulated pixel ratio alone leaves some engines' canvases at a ratio of 1.
         browser = cache(
             lambda scale: playwright.chromium.launch(
@@ -136,7 +134,7 @@ def capture(
                 page.add_script_tag(path=script)
             x, *y = np.array(page.evaluate("([engine, chart]) => capture(engine, chart)", [engine, chart])).T
             lossy = dice.chance(0.25)
-            path = out / "images" / f"{number:03}_{engine}.{'jpg' if lossy else 'png'}"
+            path = output.stage / "images" / f"{number:03}_{engine}.{'jpg' if lossy else 'png'}"
             page.screenshot(path=path, quality=dice.randint(65, 92) if lossy else None)
             page.close()
 
@@ -144,10 +142,11 @@ def capture(
             # Engines do not tell their bodies' width, so half_width is nominal.
             candles = PixelCandles(x, np.full(len(x), 0.35 * np.median(np.diff(x))), np.array(y))
             picture = Picture(image, candles, spans, candles.boxes(spans.first, spans.last, *image.shape[1::-1]))
-            write_text(out / "labels" / f"{path.stem}.txt", yolo_lines(spans.label, picture.boxes, *image.shape[1::-1]))
-            write_text(out / "candles" / f"{path.stem}.json", candle_truth(picture, shown.ohlc))
-    index = {"train": "images", "val": "images", "names": dict(enumerate(NAMES))}
-    write_text(out / "data.yaml", "# For measuring only.\n" + yaml.safe_dump(index, sort_keys=False))
+            output.write(f"labels/{path.stem}.txt", yolo_lines(spans.label, picture.boxes, *image.shape[1::-1]))
+            output.write(f"candles/{path.stem}.json", candle_truth(picture, shown.ohlc))
+        index = {"train": "images", "val": "images", "names": dict(enumerate(NAMES))}
+        output.write("data.yaml", "# For measuring only.\n" + yaml.safe_dump(index, sort_keys=False))
+        output.publish(retire=output.written, last="data.yaml", whole=True)
     print(f"Wrote {out}; score it with: detect-eval {out}")
 
 

@@ -27,7 +27,7 @@ from render.dataset.writing import write_dataset
 from toolkit.candles import Array, Candles, repaired
 from toolkit.console import new_app, progress, run
 from toolkit.display import markdown_table
-from toolkit.files import claim, write_text
+from toolkit.files import write_text
 from toolkit.gaf.examples import class_sample, set_sampler
 from toolkit.gaf.labeller import Labeller
 from toolkit.gaf.scores import against_rules
@@ -38,6 +38,7 @@ from toolkit.patterns.rules import COMMON, Rules
 from toolkit.patterns.spans import Spans
 from toolkit.prices.reading import load_prices
 from toolkit.prices.splits import Splits
+from toolkit.support.output_folder import claim_scratch
 from toolkit.synthetic.arima import Arma
 from toolkit.synthetic.source import BarSource, Simulator
 
@@ -144,7 +145,7 @@ def reproduce(
     out: Path = Path("docs/paper-pipeline.md"),
 ) -> None:
     """Reproduce "Fast Candlestick Patterns Detection with Limited Training Samples"."""
-    claim(work, "reproduce")
+    claim_scratch(work, "reproduce")
     torch.set_num_threads(1)
     series, later = load_prices(train_prices), load_prices(test_prices)
     if not (work / "test" / "data.yaml").exists():

@@ -10,11 +10,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from render.draw.plain import draw_plain
+from render.draw.styles import named_style
+from render.picture import save_image
 from toolkit.candles import Candles
 from toolkit.prices.reading import load_prices
 
 ROOT = Path(__file__).parents[1]
 CAPTURES = ROOT / "tests" / "data" / "captures"
+RELEASED = ROOT / "tests" / "data" / "released-0.1.0"  # folders as that release wrote them
 
 
 @cache
@@ -37,6 +41,14 @@ def walk(bars, seed=0, gaps=0.1) -> Candles:
 
 def frame(bars, step="1h", start="2024-01-01", seed=0) -> pd.DataFrame:
     return walk(bars, seed).to_pandas().round(4).set_axis(pd.date_range(start, periods=bars, freq=step, name="time"))
+
+
+def screenshot(path, bars, height=300) -> Path:
+    """Save a plain chart of some candles, or of the random walk with that seed."""
+    bars = bars if isinstance(bars, Candles) else walk(60, seed=bars)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    save_image(path, draw_plain(bars.ohlc, (8 * len(bars), height), named_style("tradingview")).image)
+    return path
 
 
 def after_downtrend(*bars) -> Candles:

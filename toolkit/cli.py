@@ -8,12 +8,13 @@ import numpy as np
 from typer import Exit, Option
 
 from toolkit import options
-from toolkit.console import log, new_app, output, run
+from toolkit.console import log, new_app, run
 from toolkit.display import print_labeller_report, print_table
-from toolkit.errors import InputError, require_extra
+from toolkit.errors import InputError, UsageError, require_extra
 from toolkit.gaf.settings import Fitting
 from toolkit.patterns.spans import DEFAULT_CONFIDENCE
 from toolkit.prices.settings import Reading
+from toolkit.support.output_file import OutputFile
 
 app = new_app()
 app.info.help = """Work with price series: read, scan, extend, and train or attack the labeller.
@@ -57,13 +58,14 @@ def scan(
       toolkit scan prices/ --model gaf --json patterns.jsonl
     """
     from toolkit.patterns import findings
+    from toolkit.patterns.models import model_file
+    from toolkit.prices.reading import price_files
 
-    options.check_target(json_file, options.JSON_SUFFIXES, [*(prices or ())])
+    json_output = options.JsonOutput(json_file, [*price_files(prices or ()), model_file(model)])
     failures: list[str] = []
     table = findings.scan(prices or (), model, min_confidence, reading, failures)
-    with output(json_file) as stream:
-        if len(table):
-            stream.write(table.to_json(orient="records", lines=True, force_ascii=False))
+    lines = table.to_json(orient="records", lines=True, force_ascii=False).split("\n")
+    json_output.write_lines(filter(None, lines))
     raise Exit(bool(failures))
 
 
@@ -107,6 +109,7 @@ def fit(
     adversarial: Annotated[bool, Option("--adversarial", help="The second paper's 50/50 merged training.")] = False,
     robust: Annotated[bool, Option("--robust", help="Train against the attack itself.")] = False,
     seed: options.Seed = 0,
+    jobs: options.Jobs = -1,
     json_file: options.Json = None,
     reading: Reading = Reading(),
 ) -> None:
@@ -119,19 +122,30 @@ def fit(
     """
     settings = Fitting(encoding, network, window, folds, steps, adversarial, robust, seed)
     require_extra("train")
-    options.check_target(out, (".onnx",), [*(prices or ()), marks])
-    options.check_target(json_file, options.JSON_SUFFIXES, [*(prices or ()), marks])
     from toolkit.patterns.marks import read_marks
-    from toolkit.prices.reading import load_prices
+    from toolkit.prices.reading import load_prices, price_files
     from toolkit.prices.splits import split_by_time
 
+    inputs = [*price_files(prices or ()), marks]
+    if json_file and json_file.resolve() == out.resolve():
+        raise UsageError("--out and --json name the same file")
+    model_output, json_output = OutputFile(out, (".onnx",), inputs), options.JsonOutput(json_file, inputs)
+    picture = marks and OutputFile(out.with_suffix(".marks.png"), (".png",), inputs)
     failures: list[str] = []
     series = load_prices(prices or (), reading, failures)
     marked = marks and read_marks(marks, series, reading.date_order)
-    from toolkit.gaf.fitting import fit_to_marks, fit_to_rules
+    from toolkit.gaf.fitting import CHECK_THE_MARKS, fit_to_marks, fit_to_rules
+    from toolkit.support.threads import limited_threads
 
-    report = fit_to_marks(marked, out, settings) if marked else fit_to_rules(split_by_time(series), out, settings)
-    if options.write_json(json_file, report):
+    with limited_threads(None if jobs < 0 else jobs), model_output.writing() as model:
+        if marked and picture:
+            with picture.writing() as aside:
+                report = fit_to_marks(marked, model, settings, aside)
+            log.info(CHECK_THE_MARKS, picture.path)
+        else:
+            report = fit_to_rules(split_by_time(series), model, settings)
+    json_output.write_report(report)
+    if not json_output.takes_stdout:
         print_labeller_report(report)
     log.info("Wrote %s", out)
     raise Exit(bool(failures))
@@ -161,13 +175,14 @@ def attack(
     from toolkit.gaf import attack as search
     from toolkit.gaf import robustness
     from toolkit.gaf.labeller import Labeller
-    from toolkit.patterns.models import series_model
+    from toolkit.patterns.models import model_file, series_model
     from toolkit.patterns.rules import Rules
-    from toolkit.prices.reading import load_prices
+    from toolkit.prices.reading import load_prices, price_files
 
     if out and out.suffix.lower() != ".png":
         raise InputError(f"{out}: the picture is a .png file")
-    options.check_target(json_file, options.JSON_SUFFIXES, [*(prices or ())])
+    inputs = [*price_files(prices or ()), model_file(model)]
+    picture, json_output = out and OutputFile(out, (".png",), inputs), options.JsonOutput(json_file, inputs)
     target = series_model(model)
     if not isinstance(target, Labeller | Rules):
         raise InputError(f"{model} cannot be attacked; use gaf, rules or a file from toolkit fit")
@@ -177,9 +192,11 @@ def attack(
     outcome = search.attack(target.label_windows, windows, labels, settings, rng)
     report = robustness.tally(outcome, labels, target.names)
     leaning = robustness.reliance(target.label_windows, windows, labels, settings, rng)
-    if out:
-        robustness.draw_attacks(outcome, windows, labels, target.names, out)
-    if options.write_json(json_file, report | {"reliance": leaning}):
+    if picture:
+        with picture.writing() as aside:
+            robustness.draw_attacks(outcome, windows, labels, target.names, aside)
+    json_output.write_report(report | {"reliance": leaning})
+    if not json_output.takes_stdout:
         keys = ("attacked", "success_rate", "true_errors", "pattern_changed")
         rows = [[name, *(rates[key] for key in keys)] for name, rates in (*report["classes"].items(), ("all", report))]
         print_table(["pattern", *(key.replace("_", " ") for key in keys)], rows)

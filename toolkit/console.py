@@ -9,12 +9,10 @@ import logging
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, TextIO, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from toolkit.errors import InputError, UsageError
-from toolkit.files import writing
+from toolkit.support.terminal import printable
 
 if TYPE_CHECKING:
     import typer
@@ -41,16 +39,6 @@ def progress(items: Iterable[T], label: str, total: int) -> Iterator[T]:
         yield from bar.track(items, total=total, description=label)
 
 
-@contextmanager
-def output(target: Path | None) -> Iterator[TextIO]:
-    """A text file that appears only when whole; stdout for "-" or None."""
-    if target is None or str(target) == "-":
-        yield sys.stdout
-        return
-    with writing(target) as aside, aside.open("w", encoding="utf-8", newline="\n") as stream:
-        yield stream
-
-
 def new_app() -> typer.Typer:
     import typer
 
@@ -60,8 +48,21 @@ def new_app() -> typer.Typer:
     )  # fmt: skip
 
 
+def say(*lines: str) -> None:
+    """Print lines that may hold users' names."""
+    for line in lines:
+        print(printable(line))
+
+
+class _PlainNotes(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(record.getMessage())
+
+
 def show_notes() -> None:
-    log.addHandler(logging.StreamHandler())
+    handler = logging.StreamHandler()
+    handler.setFormatter(_PlainNotes())
+    log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
 
@@ -77,6 +78,11 @@ def run(app: typer.Typer) -> None:
     try:
         app()
     except (InputError, OSError) as error:
-        named = isinstance(error, OSError) and error.filename and f"{os.fsdecode(error.filename)}: {error.strerror}"
-        print(f"error: {' '.join(str(named or error).split())}", file=sys.stderr)
+        log.error("error: %s", " ".join(_cause(error).split()))
         sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{os.fsdecode(error.filename)}: {error.strerror}"
+    return str(error)

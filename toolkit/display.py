@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from toolkit.support.terminal import printable
+
 
 def cell(value: object) -> str:
-    return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
+    return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else printable(value)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -15,7 +17,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     from rich.console import Console
     from rich.table import Column, Table
 
-    columns = (Column(name, justify="right" if n else "left", overflow="fold") for n, name in enumerate(header))
+    columns = (
+        Column(printable(name), justify="right" if n else "left", overflow="fold") for n, name in enumerate(header)
+    )
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
     for row in rows:
         table.add_row(*map(cell, row))

@@ -1,4 +1,4 @@
-"""Finding users' files, and writing ours so that nothing partial ever looks complete."""
+"""Finding and reading users' files, and writing ours so that nothing partial ever looks complete."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from itertools import islice
 from pathlib import Path
 
 from toolkit.errors import InputError
+from toolkit.support.ledger import MARKER, SET_ASIDE, digest, written_names
 
 PathLike = str | os.PathLike[str]
-MARKER = ".candlesight"  # names the command that wrote a folder
 _MAX_MEGABYTES = 2048
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "cp1250", "cp1251", "gb18030"]
 
@@ -27,44 +27,28 @@ def expand(patterns: Iterable[PathLike]) -> list[Path]:
     return paths
 
 
-def owner(folder: Path) -> str | None:
-    """The command that wrote `folder`, if one of ours did."""
-    marker = folder / MARKER
-    return marker.read_text(encoding="utf-8").strip() if marker.is_file() else None
+def walk(folder: Path) -> Iterator[Path]:
+    """The visible files under `folder`, in a stable order, less those that we wrote in output folders there.
 
-
-def written_by(path: Path, command: str | None) -> bool:
-    """Whether `path` lies in an output folder of `command`."""
-    path = path.absolute()
-    return command is not None and any(owner(folder) == command for folder in (path, *path.parents))
-
-
-def walk(folder: Path, skip_output_of: str | None = None) -> Iterator[Path]:
-    """The visible files under `folder`, in a stable order."""
+    If `folder` is itself one of those, its images/ count: they are the charts that it was named for.
+    """
+    ours: set[str] = set()
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not name.startswith(".") and (skip_output_of is None or owner(Path(parent, name)) != skip_output_of)
-        )
-        yield from (Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$")))
-
-
-def claim(folder: Path, command: str, overwrite: bool = False) -> None:
-    """Make `folder` the output of `command`, unless it holds somebody else's files."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file; the output needs a folder")
-    if folder.exists() and owner(folder) != command and not overwrite and any(walk(folder)):
-        raise InputError(f"{folder} already holds other files; choose a new or empty folder, or add --overwrite")
-    folder.mkdir(parents=True, exist_ok=True)
-    write_text(folder / MARKER, command)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        if MARKER in names:
+            named = parent == os.fspath(folder)
+            written = [name for name in written_names(Path(parent)) if not (named and name.startswith("images/"))]
+            ours.update(os.path.join(parent, name.replace("/", os.sep)) for name in written)
+            folders[:] = [name for name in folders if name != SET_ASIDE]
+        paths = (os.path.join(parent, name) for name in sorted(names) if not name.startswith((".", "~$")))
+        yield from (Path(path) for path in paths if path not in ours)
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` only once the block has finished."""
+    """A path that takes the place of `path` once the block has finished. For files that only we write to."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    aside = path.with_name(f".partial-{path.name}")
+    aside = path.with_name(f".partial-{digest(os.fsencode(path.name))[:8]}{path.suffix}")  # fits any name
     try:
         yield aside
         aside.replace(path)

@@ -3,18 +3,19 @@
 import functools
 import inspect
 import json
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from toolkit.console import output
-from toolkit.errors import InputError
-from toolkit.files import expand
 from toolkit.prices.settings import Reading
+from toolkit.support.output_file import OutputFile
+from toolkit.support.terminal import printable
 
-JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 Prices = Annotated[
     list[Path] | None, Argument(help="Price files or folders. Default: the bundled S&P 500 sample.", show_default=False)
@@ -25,7 +26,8 @@ Marks = Annotated[
     Path | None, Option(metavar="FILE", help="Your own patterns: a CSV file with the header start,end,name.")
 ]
 Overwrite = Annotated[
-    bool, Option("--overwrite", help="Write into a folder that already holds files or a finished result.")
+    bool,
+    Option("--overwrite", help="Replace a finished result, or write beside other files. Your own are never replaced."),
 ]
 MinConfidence = Annotated[float, Option(min=0, max=1, metavar="P", help="Report patterns at least this confident.")]
 
@@ -71,19 +73,23 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     return wrapped
 
 
-def check_target(target: Path | None, suffixes: tuple[str, ...], inputs: list[Path | None]) -> None:
-    """A result file may replace an earlier result of its kind, but never an input or another kind of file."""
-    if target is None or str(target) == "-" or not target.exists():
-        return
-    if any(path.exists() and target.samefile(path) for path in expand(filter(None, inputs))):
-        raise InputError(f"{target} is one of the inputs; choose another name for the output")
-    if not target.is_file() or target.suffix.lower() not in suffixes:
-        raise InputError(f"{target} exists and is not a {suffixes[0]} file; choose another name for the output")
+class JsonOutput:
+    """Where --json goes: a file, which is checked now and appears only when whole; or else stdout."""
 
+    def __init__(self, target: Path | None, inputs: Iterable[Path | None]) -> None:
+        self.wanted, self.takes_stdout = target is not None, str(target) == "-"
+        self._file = OutputFile(target, _JSON_SUFFIXES, inputs) if target and not self.takes_stdout else None
 
-def write_json(target: Path | None, report: dict[str, Any]) -> bool:
-    """Write the report if --json asks for it. Returns whether stdout is still free."""
-    if target:
-        with output(target) as stream:
-            print(json.dumps(report, ensure_ascii=False), file=stream)
-    return str(target) != "-"
+    def write_lines(self, lines: Iterable[str]) -> None:
+        with ExitStack() as stack:
+            stream = sys.stdout
+            if self._file:
+                aside = stack.enter_context(self._file.writing())
+                stream = stack.enter_context(aside.open("w", encoding="utf-8", errors="backslashreplace", newline="\n"))
+            for line in lines:
+                stream.write(printable(line) + "\n")
+
+    def write_report(self, report: dict[str, Any]) -> None:
+        """Only if --json was given."""
+        if self.wanted:
+            self.write_lines([json.dumps(report, ensure_ascii=False)])

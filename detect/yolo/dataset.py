@@ -15,7 +15,8 @@ from detect.images import SUFFIXES
 from render.dataset.settings import COMMAND, FORMAT_VERSION
 from render.geometry import yolo_to_xyxy
 from toolkit.errors import InputError
-from toolkit.files import owner, read_text, walk
+from toolkit.files import read_text, walk
+from toolkit.support.ledger import owner
 
 
 def _beside(image: Path, folder: str, suffix: str) -> Path:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from toolkit.errors import UsageError
 
 OWN_ARCHITECTURES = ("lite", "fine", "published")
 DEFAULT_MINUTES = 8.0
+CHECKPOINT = "checkpoint.pt"
 
 PRESETS: dict[str, dict[str, float | str]] = {
     "fast": {"lr0": 0.005, "warmup_epochs": 0},  # Muon, on the schedule in toolkit.learning
@@ -36,7 +38,7 @@ class Training:
             raise UsageError(f"--preset is {' or '.join(PRESETS)}")
         if self.epochs is not None and self.minutes is not None:
             raise UsageError("give --epochs or --minutes, not both")
-        if any(value is not None and not value > 0 for value in (self.epochs, self.minutes, self.batch)):
+        if any(value is not None and not 0 < value < math.inf for value in (self.epochs, self.minutes, self.batch)):
             raise UsageError("--epochs, --minutes and --batch must be above 0")
         if self.size is not None and (self.size < 64 or self.size % 32):
             raise UsageError("--size must be a multiple of 32, from 64")

@@ -26,7 +26,7 @@ from ultralytics.engine.trainer import BaseTrainer
 from ultralytics.nn import tasks
 from ultralytics.utils import LOCAL_RANK, RANK, callbacks
 from ultralytics.utils.metrics import DetMetrics
-from ultralytics.utils.torch_utils import unwrap_model
+from ultralytics.utils.torch_utils import select_device, unwrap_model
 
 from detect.metrics import Scores, class_key
 from detect.yolo import layers
@@ -34,7 +34,7 @@ from detect.yolo.batches import Pictures
 from detect.yolo.dataset import Dataset
 from detect.yolo.loss import lite_loss
 from detect.yolo.model import decode
-from detect.yolo.settings import DEFAULT_MINUTES, OWN_ARCHITECTURES, PRESETS, Training
+from detect.yolo.settings import CHECKPOINT, DEFAULT_MINUTES, OWN_ARCHITECTURES, PRESETS, Training
 from toolkit.console import progress_bar
 from toolkit.errors import InputError, UsageError
 from toolkit.files import write_text, writing
@@ -46,7 +46,6 @@ for _module in (layers.LiteConv, layers.GridHead, layers.ColumnHead):
     setattr(tasks, _module.__name__, _module)  # definitions find their modules there
 callbacks.add_integration_callbacks = lambda _: None  # no experiment trackers, whatever is installed
 
-CHECKPOINT = "checkpoint.pt"
 _JOB = "job.json"  # each GPU's process builds its own trainer, from this file
 _VALIDATIONS = 10
 _VALIDATED_PICTURES = 1000
@@ -73,11 +72,37 @@ def build_network(arch: str, classes: int, reach: int = 10) -> Any:
     return tasks.DetectionModel(definition, nc=classes, verbose=False)
 
 
-def _start_from(network: Any, names: tuple[str, ...], weights: str, arch: str) -> None:
-    """Copy what fits from an ONNX file. Classes carry over by name."""
+def _open_weights(weights: str, arch: str) -> OnnxFile:
     file = OnnxFile.open(model_path(weights))
     if file.info.get("arch") != arch:
         raise InputError(f"{weights} is not a YOLO-LITE of the architecture {arch}")
+    return file
+
+
+def _device(asked: str | None) -> str | None:
+    """Ultralytics picks CUDA by itself, but Apple's GPU only when told."""
+    if asked is None and not torch.cuda.is_available() and torch.backends.mps.is_available():
+        return "mps"
+    return asked
+
+
+def check_training(training: Training) -> None:
+    """Refuse an architecture, weights or a device that the training would fail on."""
+    build_network(training.arch, classes=1)
+    if training.weights:
+        _open_weights(training.weights, training.arch)
+    if training.device is not None:
+        try:
+            chosen = select_device(training.device, verbose=False)
+        except ValueError as error:
+            raise UsageError(f"--device {training.device} is not available") from error
+        if chosen.type == "cpu" and training.device.lower() != "cpu":  # it falls back without a word
+            raise UsageError(f"--device {training.device} is not available")
+
+
+def _start_from(network: Any, names: tuple[str, ...], weights: str, arch: str) -> None:
+    """Copy what fits from an ONNX file. Classes carry over by name."""
+    file = _open_weights(weights, arch)
     stored = {
         t.name.removeprefix("network."): torch.tensor(onnx.numpy_helper.to_array(t))
         for t in onnx.load_from_string(file.path.read_bytes()).graph.initializer
@@ -96,7 +121,8 @@ class _Trainer(BaseTrainer):
     """Progress is a share of the budget, in steps or in seconds, so a resumed run carries on its schedule."""
 
     def get_dataset(self) -> dict[str, Any]:
-        job = json.loads((self.save_dir / _JOB).read_text(encoding="utf-8"))
+        job = json.loads((self.save_dir.parent / _JOB).read_text(encoding="utf-8"))
+        self.checkpoint = Path(job["checkpoint"])
         self.training, self.size, self.reach = Training(**job["training"]), tuple(job["size"]), job["reach"]
         self.dataset = Dataset.open(Path(job["dataset"]))
         self.deadline: float | None = job["deadline"]
@@ -110,8 +136,8 @@ class _Trainer(BaseTrainer):
         torch.set_num_threads(self.training.threads or joblib.cpu_count())
         self.model = build_network(self.training.arch, self.data["nc"], self.reach)
         self.model.args = self.args
-        if (self.save_dir / CHECKPOINT).exists():
-            saved = torch.load(self.save_dir / CHECKPOINT, "cpu", weights_only=True)
+        if self.checkpoint.exists():
+            saved = torch.load(self.checkpoint, "cpu", weights_only=True)
             self.model.load_state_dict(saved["network"])
             self.done = self.resumed_at = saved["done"]
             self.history, self.seen = saved["history"], saved["seen"]
@@ -122,7 +148,7 @@ class _Trainer(BaseTrainer):
         paths = self.dataset.images(mode)
         if mode == "val":
             paths = paths[:: -(-len(paths) // _VALIDATED_PICTURES) or 1]
-        pictures = Pictures(self.dataset, paths, self.size, self.save_dir)
+        pictures = Pictures(self.dataset, paths, self.size, self.checkpoint.parent)
         sampler: Any = None
         if mode == "train":
             sampler = (
@@ -212,7 +238,7 @@ class _Trainer(BaseTrainer):
             "history": self.history,
             "seen": self.seen,
         }
-        with writing(self.save_dir / CHECKPOINT) as aside:
+        with writing(self.checkpoint) as aside:
             torch.save(state, aside)
         self.saved_at = time.time()
 
@@ -244,20 +270,18 @@ def fit(
             "size": size,
             "reach": reach,
             "deadline": deadline,
+            "checkpoint": str(folder.resolve() / CHECKPOINT),
         }
-        write_text(folder / _JOB, json.dumps(job))
         batch = training.batch or (64 if max(size) <= 128 else 8)
         overrides = PRESETS[training.preset] | {
-            "model": "unused.yaml", "data": "unused.yaml", "save_dir": str(folder.resolve()), "exist_ok": True,
-            "epochs": 10**9, "patience": 0, "batch": batch, "nbs": batch, "imgsz": max(size), "device": training.device,
+            "model": "unused.yaml", "data": "unused.yaml", "exist_ok": True,
+            "epochs": 10**9, "patience": 0, "batch": batch, "nbs": batch, "imgsz": max(size), "device": _device(training.device),
             "seed": training.seed, "deterministic": False, "amp": False, "plots": False, "close_mosaic": 0,
         }  # fmt: skip
-        try:
-            trainer = _Trainer(overrides=overrides)
-        except ValueError as error:
-            raise UsageError(f"--device {training.device} is not available") from error
-        with flushing_denormals():
-            trainer.train()
+        # With several GPUs, Ultralytics deletes its folder before it starts, so it gets an empty one of its own.
+        with tempfile.TemporaryDirectory(prefix="candlesight-") as scratch, flushing_denormals():
+            write_text(Path(scratch, _JOB), json.dumps(job))
+            _Trainer(overrides=overrides | {"save_dir": str(Path(scratch, "ultralytics"))}).train()
     state = saved()
     network.load_state_dict(state["network"])
     return network.eval(), state["history"]

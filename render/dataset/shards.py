@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -21,6 +22,7 @@ from render.draw.styles import Style
 from render.geometry import yolo_lines
 from render.picture import Picture, annotate, draw_picture, encoded
 from toolkit.candles import FIELDS, Array
+from toolkit.support.ledger import digest, format_lines
 
 SPLITS = ("train", "val", "test")
 SHEET_PICTURES = 24
@@ -80,16 +82,19 @@ def candle_truth(picture: Picture, ohlc: Array) -> str:
     )
 
 
-def _write(folder: str, stems: list[str], suffix: str, contents: list[bytes]) -> None:
-    for stem, data in zip(stems, contents, strict=True):
-        # Without a Path, and with a stated buffer, opening takes fewer calls to the system.
-        with open(f"{folder}/{stem}{suffix}", "wb", buffering=2048) as stream:
-            stream.write(data)
+def write_shard(shard: Shard, folder: Path) -> tuple[Tally, dict[str, bytes]]:
+    """Also returns, for each folder that it wrote in, the ledger's lines for those files."""
+    written: dict[str, bytes] = defaultdict(bytes)
 
+    def write(part: str, stems: list[str], suffix: str, contents: list[bytes]) -> None:
+        names = [f"{part}/{shard.split}/{stem}{suffix}" for stem in stems]
+        for name, data in zip(names, contents, strict=True):
+            # Without a Path, and with a stated buffer, opening takes fewer calls to the system.
+            with open(f"{folder}/{name}", "wb", buffering=2048) as stream:
+                stream.write(data)
+        written[f"{part}/{shard.split}"] += format_lines(zip(names, map(digest, contents), strict=True))
 
-def write_shard(shard: Shard, folder: Path) -> Tally:
     cv2.setNumThreads(1)
-    images, labels, truths = (f"{folder}/{part}/{shard.split}" for part in ("images", "labels", "candles"))
     size, drawn = shard.rendering.size, enumerate(shard.pictures(), shard.start)
     found: list[Array] = []
     samples: list[Array] = []
@@ -99,14 +104,14 @@ def write_shard(shard: Shard, folder: Path) -> Tally:
         while batch := list(islice(drawn, 1 + _BATCH_PIXELS // (size[0] * size[1]))):
             numbers, pairs = zip(*batch, strict=True)
             stems, pictures = [f"{shard.split}_{number:07}" for number in numbers], [picture for _, picture in pairs]
-            _write(images, stems, ".png", [encoded(p.image) for p in pictures])
-            _write(labels, stems, ".txt", [yolo_lines(p.spans.label, p.boxes, *size).encode() for p in pictures])
+            write("images", stems, ".png", [encoded(p.image) for p in pictures])
+            write("labels", stems, ".txt", [yolo_lines(p.spans.label, p.boxes, *size).encode() for p in pictures])
             if shard.rendering.candle_truth:
-                _write(truths, stems, ".json", [candle_truth(p, shot.ohlc).encode() for shot, p in pairs])
+                write("candles", stems, ".json", [candle_truth(p, shot.ohlc).encode() for shot, p in pairs])
             found += [p.spans.label for p in pictures]
             on_last += sum(len(p.candles) - 1 in p.spans.last.tolist() for p in pictures)
             samples += map(annotate_small, pictures[: max(0, SHEET_PICTURES - numbers[0])])
-    return Tally(shard.split, np.concatenate(found), sum(not len(f) for f in found), on_last, samples)
+    return Tally(shard.split, np.concatenate(found), sum(not len(f) for f in found), on_last, samples), written
 
 
 def annotate_small(picture: Picture) -> Array:

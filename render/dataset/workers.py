@@ -38,7 +38,7 @@ def workers_starting(rendering: Rendering, jobs: int) -> Iterator[None]:
 
 def draw_shards(
     shards: Iterable[Shard], rendering: Rendering, folder: Path, jobs: int, ray: str | None
-) -> Iterator[Tally]:
+) -> Iterator[tuple[Tally, dict[str, bytes]]]:
     tasks = (joblib.delayed(write_shard)(shard, folder.resolve()) for shard in shards)
     if ray is None:
         yield from joblib.Parallel(_workers(rendering, jobs), return_as="generator")(tasks)

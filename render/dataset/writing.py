@@ -1,9 +1,9 @@
-"""Writes a YOLO dataset. Its data.yaml comes last, so a partial dataset never looks complete."""
+"""Writes a YOLO dataset."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from itertools import starmap
 from pathlib import Path
@@ -21,29 +21,21 @@ from render.picture import contact_sheet, save_image
 from toolkit.candles import Candles
 from toolkit.console import log, progress
 from toolkit.errors import InputError
-from toolkit.files import claim, write_text
 from toolkit.patterns.marks import Marked
 from toolkit.patterns.spans import PatternModel
 from toolkit.prices.splits import Splits
 from toolkit.prices.times import iso
+from toolkit.support.output_folder import OutputFolder
 from toolkit.synthetic.source import BarSource
 
-_PARTS = ("images", "labels", "candles", "annotations")
+_NUMBER = "[0-9]" * 7
 
 
-def _clear(folder: Path, overwrite: bool) -> None:
-    """An unfinished dataset is started afresh. A finished one may hold corrections, so that takes asking."""
-    if (folder / "data.yaml").exists() and not overwrite and (folder / "manifest.json").exists():
-        raise InputError(f"{folder} already holds a dataset; choose another folder, or add --overwrite")
-    claim(folder, COMMAND, overwrite)
-    for name in ("data.yaml", "manifest.json"):
-        (folder / name).unlink(missing_ok=True)
-    for split in SPLITS:
-        for part in _PARTS[:3]:
-            for ours in (folder / part / split).glob(f"{split}_{'[0-9]' * 7}.*"):
-                ours.unlink()
-        (folder / "annotations" / f"{split}.json").unlink(missing_ok=True)
-        (folder / "labels" / f"{split}.cache").unlink(missing_ok=True)
+def dataset_files(coco: bool, candle_truth: bool) -> list[str]:
+    """Wildcards for the files that make up a dataset. It is whole without its card and its contact sheet."""
+    parts = {"images": ".png", "labels": ".txt"} | ({"candles": ".json"} if candle_truth else {})
+    pictures = [f"{part}/{split}/{split}_{_NUMBER}{suffix}" for part, suffix in parts.items() for split in SPLITS]
+    return ["data.yaml", "manifest.json", *pictures, *(f"annotations/{split}.json" for split in SPLITS if coco)]
 
 
 def _source_note(candles: Candles) -> dict[str, Any]:
@@ -81,12 +73,33 @@ def write_dataset(
     jobs: int = -1,
     ray: str | None = None,
     overwrite: bool = False,
+    inputs: Iterable[Path | None] = (),
 ) -> dict[str, Any]:
     """Draw train from simulated bars, and val and test from real ones. Returns the manifest."""
+    with OutputFolder(folder, COMMAND, inputs, overwrite) as output:
+        if output.existing(["manifest.json"]) and "manifest.json" in output.written and not overwrite:
+            raise InputError(f"{folder} already holds a dataset; choose another folder, or add --overwrite")
+        output.require_free(dataset_files(rendering.coco, rendering.candle_truth))
+        manifest = _draw(splits, labeller, output, rendering, source, marks, jobs, ray)
+        _describe(manifest, output)
+        output.publish(retire=output.written, last="data.yaml", whole=True)
+    return manifest
+
+
+def _draw(
+    splits: Splits,
+    labeller: PatternModel,
+    output: OutputFolder,
+    rendering: Rendering,
+    source: BarSource | None,
+    marks: Mapping[str, Sequence[Marked]] | None,
+    jobs: int,
+    ray: str | None,
+) -> dict[str, Any]:
+    """Stage the pictures and their labels. Returns the manifest."""
     looks, candles = rendering.looks(), rendering.candle_range(labeller.reach)
     if candles[1] > rendering.size[0] // 2:
         raise InputError(f"the labeller needs {candles[1]} candles a picture; use --size {4 * candles[1]} or more")
-    _clear(folder, overwrite)
     rng = np.random.default_rng(rendering.seed)
     real = {}
     for split, series, share in (("val", splits.val, rendering.val_share), ("test", splits.test, rendering.test_share)):
@@ -116,13 +129,24 @@ def write_dataset(
 
     starts = [(split, at) for split in SPLITS for at in range(0, counts[split], rendering.shard_size)]
     for split in SPLITS:
-        for part in _PARTS[: 3 if rendering.candle_truth else 2]:
-            (folder / part / split).mkdir(parents=True, exist_ok=True)
-    drawn = draw_shards(starmap(shard, starts), rendering, folder, jobs, ray)  # made as needed, so memory stays flat
-    tallies = list(progress(drawn, "Drawing charts", len(starts)))
+        for part in ("images", "labels", "candles") if rendering.candle_truth else ("images", "labels"):
+            (output.stage / part / split).mkdir(parents=True)
+    shards = starmap(shard, starts)  # made as needed, so memory stays flat
+    tallies = []
+    for tally, written in progress(
+        draw_shards(shards, rendering, output.stage, jobs, ray), "Drawing charts", len(starts)
+    ):
+        tallies.append(tally)
+        for name, lines in written.items():
+            output.record(name, lines)
 
-    names = labeller.names
-    manifest = {
+    names, samples = labeller.names, tallies[0].samples
+    wide = samples[0].shape[1] > 400
+    sheet = contact_sheet(samples, samples[0].shape[1], 4 if wide else 6)
+    save_image(output.stage / output.free_name("contact_sheet.png"), sheet)
+    if rendering.coco:
+        write_coco(output.stage, names, rendering.size)
+    return {
         "format": "candlesight-dataset",
         "version": FORMAT_VERSION,
         "seed": rendering.seed,
@@ -132,20 +156,13 @@ def write_dataset(
         "sources": {split: [_source_note(c) for c in getattr(splits, split)] for split in SPLITS},
         "splits": {s: _split_note(names, counts[s], [t for t in tallies if t.split == s], real.get(s)) for s in SPLITS},
     }
-    samples = next(tally.samples for tally in tallies)
-    wide = samples[0].shape[1] > 400
-    save_image(folder / "contact_sheet.png", contact_sheet(samples, samples[0].shape[1], 4 if wide else 6))
-    if rendering.coco:
-        write_coco(folder, names, rendering.size)
-    write_text(folder / "README.md", card(manifest))
-    write_text(folder / "manifest.json", json.dumps(manifest, indent=1, ensure_ascii=False) + "\n")
+
+
+def _describe(manifest: dict[str, Any], output: OutputFolder) -> None:
+    output.write(output.free_name("README.md"), card(manifest))
+    output.write("manifest.json", json.dumps(manifest, indent=1, ensure_ascii=False) + "\n")
     # With no "path" key, Ultralytics looks beside this file, wherever the folder is moved.
-    filled = [split for split in SPLITS if counts[split]]
-    index = {"train": f"images/{filled[0]}", "val": f"images/{filled[0]}"} | {
-        split: f"images/{split}" for split in filled
-    }
-    write_text(
-        folder / "data.yaml",
-        yaml.safe_dump(index | {"names": dict(enumerate(names))}, allow_unicode=True, sort_keys=False),
-    )
-    return manifest
+    filled = {split: f"images/{split}" for split in SPLITS if manifest["splits"][split]["images"]}
+    first = next(iter(filled.values()))
+    index = {"train": first, "val": first} | filled | {"names": dict(enumerate(manifest["names"]))}
+    output.write("data.yaml", yaml.safe_dump(index, allow_unicode=True, sort_keys=False))

@@ -9,7 +9,7 @@ from detect.yolo.dataset import Dataset
 from render.dataset import writing
 from render.dataset.settings import Rendering
 from render.dataset.writing import write_dataset
-from toolkit import Candles, InputError
+from toolkit import Candles
 from toolkit.candles import FIELDS
 from toolkit.patterns.rules import Rules
 from toolkit.prices.splits import split_by_time
@@ -86,17 +86,6 @@ def test_the_same_seed_gives_the_same_bytes_on_any_workers_and_ray_stays_on_loop
     assert (tmp_path / "watch.log").read_text() == ""
 
 
-def test_other_files_and_finished_datasets_are_safe(tmp_path):
-    (tmp_path / "thesis.txt").write_text("mine")
-    with pytest.raises(InputError, match="other files"):
-        write(tmp_path)
-    write(tmp_path, 90, overwrite=True)
-    with pytest.raises(InputError, match="already holds a dataset"):
-        write(tmp_path)
-    write(tmp_path, 30, overwrite=True)
-    assert len(list(tmp_path.glob("images/*/*"))) == 30 and (tmp_path / "thesis.txt").read_text() == "mine"
-
-
 def test_a_full_disk_leaves_nothing_that_looks_complete(tmp_path, monkeypatch):
     def full(*_):
         raise OSError(28, "No space left on device")
@@ -104,8 +93,7 @@ def test_a_full_disk_leaves_nothing_that_looks_complete(tmp_path, monkeypatch):
     with monkeypatch.context() as patched, pytest.raises(OSError):
         patched.setattr(writing, "save_image", full)
         write(tmp_path)
-    with pytest.raises(InputError, match="did not finish"):
-        Dataset.open(tmp_path)
+    assert not files_of(tmp_path)
     write(tmp_path)
     assert Dataset.open(tmp_path).images("train")
 

@@ -29,6 +29,7 @@ RULE_STEPS, MARK_STEPS = 4000, 1500
 FEWEST_MARKS, FEW_MARKS = 10, 50
 _MOST_UNMARKED = 60_000
 _DRAWN = 480  # marks in the picture
+CHECK_THE_MARKS = "The marks are drawn in %s; check that the shaded candles are what you meant"
 
 
 def fit_to_rules(
@@ -136,16 +137,17 @@ def _draw(
             examples.lengths[shown],
         )
     draw_windows(groups, path)
-    log.info("The marks are drawn in %s; check that the shaded candles are what you meant", path)
 
 
-def fit_to_marks(marked: Sequence[Marked], path: Path, fitting: Fitting = Fitting()) -> dict[str, Any]:
-    """Each fold's CNN is scored on marks that it never saw, and the file averages them all."""
+def fit_to_marks(
+    marked: Sequence[Marked], path: Path, fitting: Fitting = Fitting(), picture: Path | None = None
+) -> dict[str, Any]:
+    """Each fold's CNN is scored on marks that it never saw, and the file averages them. `picture` shows the marks."""
     kept, classes, scarce = _classes(marked, fitting.window)
     names = [pattern.name for pattern in classes]
     exclusive = all(len(np.unique(part.spans.last)) == len(part.spans) for part in marked)
     examples, places = _examples(marked, kept, max(pattern.window for pattern in classes), exclusive, fitting.seed)
-    _draw(marked, examples, places, classes, path.with_suffix(".marks.png"))
+    _draw(marked, examples, places, classes, picture or path.with_suffix(".marks.png"))
 
     counts = (examples.answers == 1).sum(0)
     folds = _folds(examples.labels, min(fitting.folds, FEWEST_MARKS))
@@ -162,7 +164,9 @@ def fit_to_marks(marked: Sequence[Marked], path: Path, fitting: Fitting = Fittin
             f"Training the CNN, fold {fold + 1}",
         )
         logits[held_out] = network.logits(examples.windows[held_out])
-        forest[held_out] = random_forest(examples.windows, examples.answers, held_out, fitting.seed)
+        forest[held_out] = random_forest(
+            examples.windows, examples.answers, held_out, fitting.seed, torch.get_num_threads()
+        )
         members.extend(network.members)
     # Batches hold far more marks than charts do. Held-out windows set the threshold, leaning towards recall.
     offsets = np.arange(-5, 5, 0.25)

@@ -58,7 +58,7 @@ def against_rules(labeller: Labeller, series: Sequence[Candles]) -> dict[str, An
     return score(windows.answers[:, :COMMON], chances[:, common], NAMES[:COMMON])
 
 
-def random_forest(windows: Array, answers: Array, held_out: Array, seed: int) -> Array:
+def random_forest(windows: Array, answers: Array, held_out: Array, seed: int, jobs: int) -> Array:
     """The first paper's baseline, on min-max scaled bars: its chances for the held-out windows."""
     from sklearn.ensemble import RandomForestClassifier
 
@@ -68,7 +68,7 @@ def random_forest(windows: Array, answers: Array, held_out: Array, seed: int) ->
     usable = np.where(held_out, -2, labels)
     marks = balanced(usable, range(answers.shape[1]), 500, rng)
     rows = np.r_[marks, balanced(usable, [-1], max(1000, len(marks)), rng)]
-    forest = RandomForestClassifier(50, random_state=seed, n_jobs=-1).fit(features[rows], labels[rows])
+    forest = RandomForestClassifier(50, random_state=seed, n_jobs=jobs).fit(features[rows], labels[rows])
     chances = np.zeros((held_out.sum(), answers.shape[1] + 1))
     chances[:, forest.classes_] = forest.predict_proba(features[held_out])
     # A forest spreads its votes, so its answer is the likeliest class, not one above a half.

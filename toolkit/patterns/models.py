@@ -27,6 +27,11 @@ def model_path(name: PathLike) -> Path:
     raise UsageError(f"no model is called {str(name)!r}; choose rules, gaf, talib, lite (for detect) or a file")
 
 
+def model_file(name: PathLike | None) -> Path | None:
+    """The file that a model is read from, if it has one."""
+    return None if name in (None, "rules", "talib") else model_path(name or "")
+
+
 def open_model(name: PathLike) -> PatternModel | OnnxFile:
     """A series model, or else the opened file, which may hold a box detector."""
     if name in ("rules", "talib"):

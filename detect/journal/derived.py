@@ -1,0 +1,46 @@
+"""The pictures and tables of one entry, made from its image and its record alone."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from detect.journal.entries import Entry, Record
+from detect.reports.pages import zoomed_crop
+from render.picture import annotate, encoded
+from toolkit.candles import Array
+
+_FORMULA_STARTS = tuple("=+-@\t\r")
+
+
+def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    """Excel needs the byte-order mark, and would run text that starts like a formula."""
+    text = io.StringIO(newline="")
+    writer = csv.writer(text)
+    writer.writerow(header)
+    for row in rows:
+        writer.writerow([f"'{c}" if isinstance(c, str) and c.startswith(_FORMULA_STARTS) else c for c in row])
+    return text.getvalue().encode("utf-8-sig", errors="replace")
+
+
+def pictures(entry: Entry, image: Array) -> dict[str, bytes]:
+    patterns = entry.patterns
+    boxes = np.array([pattern.box for pattern in patterns]).reshape(-1, 4)
+    names, captions = [pattern.name for pattern in patterns], [pattern.caption for pattern in patterns]
+    files = {entry.annotated_file: encoded(annotate(image, boxes, names, captions))}
+    for file, pattern in zip(entry.crop_files, patterns, strict=True):
+        candles = 2 if pattern.first is None or pattern.last is None else pattern.last - pattern.first + 1
+        files[file] = encoded(zoomed_crop(image, pattern.box, pattern.name, candles), ".jpg")
+    return files
+
+
+def candle_tables(entry: Entry, candles: list[Record]) -> dict[str, bytes]:
+    files = {}
+    for file, chart in zip(entry.table_files, entry.charts, strict=True):
+        rows = [[n, *candle.values()] for n, candle in enumerate(candles) if candle["chart"] == chart]
+        if rows:
+            files[file] = csv_bytes(["candle", *candles[0]], rows)
+    return files

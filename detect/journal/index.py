@@ -1,0 +1,92 @@
+"""The journal's data.yaml. Users add to it, so it is edited in place and never written anew."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import yaml
+
+from toolkit.errors import InputError
+
+INDEX = "data.yaml"
+LISTS = {"train": "train.txt", "val": "val.txt"}
+_SPLIT_KEYS = {"train": ("train",), "val": ("val", "valid", "validation"), "test": ("test",)}
+_MOST_CLASSES = 10_000
+
+
+@dataclass(frozen=True)
+class Index:
+    text: str
+
+    @classmethod
+    def new(cls, names: Sequence[str]) -> Index:
+        entries = yaml.safe_dump(LISTS | {"names": dict(enumerate(names))}, allow_unicode=True, sort_keys=False)
+        return cls(f"# Model-labelled: correct labels/ before training.\n{entries}")
+
+    @cached_property
+    def _entries(self) -> dict[str, Any]:
+        try:
+            entries = yaml.safe_load(self.text)
+        except yaml.YAMLError as error:
+            mark = getattr(error, "problem_mark", None)
+            raise InputError(f"it is not valid YAML{f' in line {mark.line + 1}' if mark else ''}") from error
+        if not (isinstance(entries, dict) and isinstance(entries.get("names"), list | dict) and entries["names"]):
+            raise InputError("it lists no class names")
+        return entries
+
+    @cached_property
+    def names(self) -> list[str]:
+        """By class id. An id that the file skips is named by its number."""
+        names = self._entries["names"]
+        if isinstance(names, list):
+            return [str(name) for name in names]
+        if not all(str(number).isdecimal() and int(number) < _MOST_CLASSES for number in names):
+            raise InputError(f"its classes are not numbered from 0 to {_MOST_CLASSES - 1}")
+        numbered = {int(number): str(name) for number, name in names.items()}
+        return [numbered.get(number, str(number)) for number in range(max(numbered) + 1)]
+
+    def places(self, split: str) -> list[str]:
+        """The folders and list files that make up a split."""
+        value: object = next((self._entries[key] for key in _SPLIT_KEYS[split] if self._entries.get(key)), [])
+        places = value if isinstance(value, list) else [value]
+        return [str(place).replace("\\", "/").removeprefix("./").rstrip("/") for place in places]
+
+    def _node(self, key: str) -> Any:
+        root: Any = yaml.compose(self.text, yaml.SafeLoader)
+        return next((value for name, value in root.value if name.value == key), None)
+
+    def with_value(self, key: str, value: object) -> Index:
+        """Unchanged if it lacks the key."""
+        node = self._node(key)
+        if node is None:
+            return self
+        return Index(f"{self.text[: node.start_mark.index]}{value}{self.text[node.end_mark.index :]}")
+
+    def with_classes(self, added: Sequence[str]) -> Index:
+        """New classes come after the others, written as those are, so no id changes its meaning."""
+        if not added:
+            return self
+        node = self._node("names")
+        numbered = isinstance(node, yaml.MappingNode)
+        end = (node.value[-1][1] if numbered else node.value[-1]).end_mark.index
+        items = [
+            f"{number}: {_quoted(name)}" if numbered else _quoted(name)
+            for number, name in enumerate(added, len(self.names))
+        ]
+        if node.flow_style:
+            insertion = "".join(f", {item}" for item in items)
+        else:
+            end += len(self.text[end:].partition("\n")[0].removesuffix("\r"))  # past any comment on that line
+            newline = "\r\n" if "\r\n" in self.text else "\n"
+            start = newline + " " * node.start_mark.column + ("" if numbered else "- ")
+            insertion = "".join(start + item for item in items)
+        return Index(self.text[:end] + insertion + self.text[end:]).with_value("nc", len(self.names) + len(added))
+
+
+def _quoted(name: str) -> str:
+    """YAML reads some plain words, such as no and null, as other things."""
+    return name if name.isidentifier() and yaml.safe_load(name) == name else json.dumps(name, ensure_ascii=False)

@@ -1,0 +1,1 @@
+"""Plumbing that knows no price: output folders and files, and threads."""
