@@ -21,8 +21,13 @@ from toolkit.patterns.rules import NAMES
 from toolkit.patterns.spans import Spans
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
-# Charts are flat colour, which packs smaller and sooner unfiltered.
-_QUICK_PNG = (cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
+# Charts are flat colour, which packs smaller and sooner unfiltered. OpenCV 4.10 has no such option, and there
+# its defaults are the quickest. The pixels are the same either way.
+_QUICK_PNG = (
+    (cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
+    if hasattr(cv2, "IMWRITE_PNG_FILTER")
+    else ()
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,12 +9,23 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from toolkit.candles import Candles
+from toolkit.errors import InputError, require_extra
 from toolkit.prices.reading import load_prices
 
 ROOT = Path(__file__).parents[1]
 CAPTURES = ROOT / "tests" / "data" / "captures"
+
+
+def need(*extras):
+    """Skip the test where an optional dependency is absent."""
+    for extra in extras:
+        try:
+            require_extra(extra)
+        except InputError:
+            pytest.skip(f"needs the {extra} extra")
 
 
 @cache

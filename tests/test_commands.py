@@ -7,9 +7,9 @@ import subprocess
 import sys
 
 import pytest
-from support import CAPTURES, ROOT, command, frame, watched
+from support import CAPTURES, ROOT, command, frame, need, watched
 
-from toolkit.onnx_file import save_onnx, shipped
+from toolkit.onnx_file import shipped
 
 COMMANDS = [
     "detect",
@@ -47,7 +47,7 @@ def test_bad_input_gets_one_line(tmp_path, words, code, cause):
     frame(50).to_csv(tmp_path / "prices.csv")
     for name in ("broken.onnx", "weights.pt"):
         (tmp_path / name).write_bytes(b"not a model")
-    save_onnx(shipped("gaf").read_bytes(), tmp_path / "future.onnx", {"version": 99})
+    (tmp_path / "future.onnx").write_bytes(shipped("gaf").read_bytes().replace(b'"version": 1', b'"version": 9'))
     (line,) = command(*words.split(), cwd=tmp_path, code=code).stderr.splitlines()
     assert cause in line
 
@@ -75,6 +75,7 @@ def quick_examples(page):
     ids=lambda p: p.name,
 )
 def test_the_manuals_quick_examples_run(tmp_path, page):
+    need(*{"patterns.md": ["talib"], "training.md": ["train"]}.get(page.name, []))
     for kind, text in quick_examples(page):
         for words in (
             [["python", "-c", text]]
@@ -87,6 +88,7 @@ def test_the_manuals_quick_examples_run(tmp_path, page):
 
 def test_no_command_touches_the_network_or_installs_anything(tmp_path):
     """Ultralytics goes quiet under pytest, so each command runs in a process that does not know of it."""
+    need("train", "talib", "ocr")
     frame(4000).to_csv(tmp_path / "prices.csv")
     script = str(ROOT / "scripts" / "train_timeframe.py")
 

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 import yaml
-from support import command, files_of, sample, watched
+from support import command, files_of, need, sample, watched
 
 from detect.yolo.dataset import Dataset
 from render.dataset import writing
@@ -78,6 +78,7 @@ def test_coco_repeats_the_labels(dataset):
 
 
 def test_the_same_seed_gives_the_same_bytes_on_any_workers_and_ray_stays_on_loopback(tmp_path):
+    need("ray")
     for name, options in {"one": ("--jobs", 1), "two": ("--jobs", 2), "ray": ("--ray", "local")}.items():
         settings = ("--count", 220, "--size", "420x320", "--style", "yahoo,random", "--seed", 3)
         done = watched(tmp_path, "-m", "render", "--out", name, *settings, *options, loopback="allow")

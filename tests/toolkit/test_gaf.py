@@ -2,12 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import walk
+from support import need, walk
 
 from toolkit.candles import repaired
 from toolkit.gaf import encoding
 from toolkit.gaf.attack import Search, attack, harmless_variants, perturbed
-from toolkit.gaf.fitting import fit_to_rules
 from toolkit.gaf.robustness import reliance, tally, targets
 from toolkit.gaf.scores import against_rules
 from toolkit.gaf.settings import Fitting
@@ -21,8 +20,7 @@ def windows(count=50, seed=0):
 
 
 def test_fields_match_pyts():
-    from pyts.image import GramianAngularField
-
+    GramianAngularField = pytest.importorskip("pyts.image", reason="needs pyts, of the dev extra").GramianAngularField
     close = windows()[:, 3]
     for kind, method in ((encoding.COSINE_SUM, "summation"), (encoding.SINE_DIFFERENCE, "difference")):
         theirs = GramianAngularField(sample_range=(0, 1), method=method).transform(close)
@@ -74,6 +72,9 @@ def test_attacks_on_the_rules_only_ever_change_the_pattern():
 
 
 def test_robust_training_makes_the_attack_fail_more_often(tmp_path):
+    need("train")
+    from toolkit.gaf.fitting import fit_to_rules
+
     splits, rates = split_by_time([walk(60_000, gaps=0)]), []
     for robust in (False, True):
         fit_to_rules(splits, tmp_path / "cnn.onnx", Fitting(steps=500, robust=robust))
