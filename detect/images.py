@@ -9,20 +9,30 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image
 
 from toolkit.candles import Array
 from toolkit.console import log
 from toolkit.errors import InputError
 from toolkit.files import PathLike, expand, walk, written_by
 
-SUFFIXES = frozenset((".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", ".gif", ".tif", ".tiff"))
-_UNOPENABLE = frozenset((".heic", ".heif", ".avif", ".jxl", ".svg", ".psd", ".dng"))
-_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF")  # Pillow would hand some others to outside programs
+SUFFIXES = frozenset((".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif"))
+UNOPENABLE = frozenset((".heic", ".heif", ".jxl", ".svg", ".psd", ".dng"))
+_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "AVIF")  # Pillow would hand some others to outside programs
 MAX_PIXELS = 100_000_000
 MAX_SIDE = 32_000
 _TOO_LARGE = f"it is larger than the limit of 100 megapixels and {MAX_SIDE:,} pixels a side; crop or shrink it"
 warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our own limit applies
+warnings.filterwarnings("ignore", module=r"PIL\.(Tiff|Jpeg)ImagePlugin")  # about junk metadata, which harms no pixel
+_TURNS = {  # by EXIF orientation
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 ImageSource = PathLike | Image.Image | Array
 
@@ -40,7 +50,7 @@ def find_images(patterns: Iterable[PathLike], skip_output_of: str | None = None)
                 continue
             inside = list(walk(path, skip_output_of)) if path.is_dir() else [path]
             found += [file for file in inside if file.suffix.lower() in SUFFIXES]
-            unopenable += sum(file.suffix.lower() in _UNOPENABLE for file in inside)
+            unopenable += sum(file.suffix.lower() in UNOPENABLE for file in inside)
     if unopenable:
         log.warning(
             "%d images of a kind that cannot be opened (such as HEIC) were passed over; save them as PNG", unopenable
@@ -48,19 +58,27 @@ def find_images(patterns: Iterable[PathLike], skip_output_of: str | None = None)
     return list({os.path.abspath(path): path for path in found}.values())
 
 
+def _upright(image: Image.Image) -> Image.Image:
+    """Turned as its EXIF says. Like a viewer, this ignores EXIF that makes no sense."""
+    image.load()  # TIFF turns itself here
+    try:
+        turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # Pillow's parser fails on junk in many ways
+        return image
+    return image if turn is None else image.transpose(turn)
+
+
 def _opened(path: PathLike) -> Image.Image:
     try:
         with Image.open(path, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
                 raise InputError(_TOO_LARGE)
-            image.load()
-            ImageOps.exif_transpose(image, in_place=True)
-            return image
+            return _upright(image)
     except Image.DecompressionBombError as error:
         raise InputError(_TOO_LARGE) from error
     except Image.UnidentifiedImageError as error:
-        raise InputError("it is not a PNG, JPEG, WebP, BMP, GIF or TIFF image") from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise InputError("it is not a PNG, JPEG, WebP, BMP, GIF, TIFF or AVIF image") from error
+    except Exception as error:  # each decoder has errors of its own
         raise InputError(getattr(error, "strerror", None) or f"the image is damaged ({error})") from error
 
 
@@ -88,7 +106,7 @@ def renditions(source: ImageSource) -> list[Array]:
             return [np.ascontiguousarray(_bytes(source))]
         image = Image.fromarray(_bytes(source))
     else:
-        image = _opened(source) if isinstance(source, str | os.PathLike) else ImageOps.exif_transpose(source)
+        image = _opened(source) if isinstance(source, str | os.PathLike) else _upright(source)
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion clips these at 255
         image = Image.fromarray(_bytes(np.asarray(image)))
     if image.has_transparency_data and image.mode != "RGBA":

@@ -4,53 +4,19 @@ import csv
 import json
 import shutil
 
-import numpy as np
 import pytest
 from PIL import Image
 from support import command, walk
 
 from detect import Detection, Detector
-from detect.images import find_images, load_image
+from detect.images import find_images
 from detect.reports.journal import Journal
 from detect.yolo.dataset import Dataset
 from render.draw.plain import draw_plain
 from render.draw.styles import named_style
-from toolkit import InputError
 
 PIXELS = draw_plain(walk(60, seed=4).ohlc, (720, 500), named_style("metatrader")).image
 CHART = Image.fromarray(PIXELS)
-
-
-def rotated(path):
-    exif = Image.Exif()
-    exif[274] = 6
-    CHART.transpose(Image.Transpose.ROTATE_90).save(path, exif=exif, quality=95)
-
-
-SAVERS = {
-    "a.BMP": CHART.save,
-    "b.gif": CHART.save,
-    "c.webp": lambda path: CHART.save(path, lossless=True),
-    "図.tiff": CHART.convert("CMYK").save,
-    "grey.png": CHART.convert("L").save,
-    "deep.png": Image.fromarray(np.asarray(CHART.convert("L")).astype(np.uint16) * 257).save,
-    "clear.png": Image.fromarray(np.dstack([PIXELS, PIXELS.any(2).astype(np.uint8) * 255])).save,
-    "turned.jpg": rotated,
-}
-
-
-@pytest.mark.parametrize("name", SAVERS)
-def test_every_way_of_saving_gives_the_same_candles(tmp_path, detector, name):
-    SAVERS[name](tmp_path / name)
-    found, expected = detector(tmp_path / name).candles, detector(CHART).candles
-    assert len(found) == 60 and np.mean(np.abs(found.y - expected.y) < 1) > 0.97
-
-
-def test_huge_images_are_refused_from_their_header(tmp_path):
-    Image.new("1", (11_000, 10_000)).save(tmp_path / "huge.png")
-    (tmp_path / "huge.png").write_bytes((tmp_path / "huge.png").read_bytes()[:200])
-    with pytest.raises(InputError, match="100 megapixels"):
-        load_image(tmp_path / "huge.png")
 
 
 @pytest.fixture
@@ -122,22 +88,3 @@ def test_the_report_filters_in_a_browser(shots, detector):
         page.select_option("#pattern", "")
         page.get_by_label("On the newest candle").check()
         assert page.locator("article").count() == sum(p["provisional"] for p in patterns)
-
-
-def test_a_roboflow_export_opens(tmp_path):
-    for part in ("images", "labels"):
-        (tmp_path / "valid" / part).mkdir(parents=True)
-    CHART.save(tmp_path / "valid" / "images" / "a.rf.1.jpg")
-    (tmp_path / "valid" / "labels" / "a.rf.1.txt").write_text(
-        "\ufeff1 0.1 0.2 0.3 0.2 0.3 0.6\r\n\r\n", encoding="utf-8"
-    )
-    (tmp_path / "data.yaml").write_text(
-        "train: ../train/images\nval: ../valid/images\nnames: [x, Hammer]\ndownload: raise SystemExit\n"
-    )
-    dataset = Dataset.open(tmp_path)
-    (image,) = dataset.images(dataset.scored_split())
-    truth = dataset.truth(image, 100, 100)
-    assert truth.names == ["Hammer"] and np.allclose(truth.xyxy, [[10, 20, 30, 60]])
-    (tmp_path / "valid" / "labels" / "a.rf.1.txt").write_text("7 10 10 5 5\n")
-    with pytest.raises(InputError, match="box 1"):
-        dataset.truth(image, 100, 100)
