@@ -15,6 +15,7 @@ from toolkit.errors import InputError
 from toolkit.files import writing
 
 FORMAT_VERSION = 1
+ANY_SIZE_VERSION = 2  # box detectors whose graph takes pictures of any size
 _KEY = "candlesight"
 
 
@@ -44,8 +45,8 @@ class OnnxFile:
             session = onnxruntime.InferenceSession(data, options, ["CPUExecutionProvider"])
             info = dict(json.loads(session.get_modelmeta().custom_metadata_map.get(_KEY, "{}")))
         except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise InputError(f"{path} is damaged, or not an ONNX model") from error
-        if info.get("version", FORMAT_VERSION) != FORMAT_VERSION:
+            raise InputError(f"{path} is damaged, or not an ONNX model that this ONNX Runtime can run") from error
+        if info.get("version", FORMAT_VERSION) not in (FORMAT_VERSION, ANY_SIZE_VERSION):
             raise InputError(f"{path} is in model format {info['version']}; upgrade Candlesight to use it")
         return cls(path, session, info)
 

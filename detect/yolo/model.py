@@ -1,21 +1,23 @@
-"""A box detector in an ONNX file: ours, or any that Ultralytics exported."""
+"""A box detector in an ONNX file: ours, or one that Ultralytics exported."""
 
 from __future__ import annotations
 
-import ast
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
 
 from detect.boxes import Boxes
 from detect.metrics import FAINTEST
+from detect.yolo.stock import Fitted, Layout, StockExport
 from render.geometry import yolo_to_xyxy
 from toolkit.candles import Array
 from toolkit.errors import InputError
 from toolkit.onnx_file import OnnxFile
 
 KIND = "yolo"
+_BATCH_PIXELS = 2**17  # small pictures run together, as many as stay in the processor's cache
 
 
 def squeezed(image: Array, size: tuple[int, int]) -> Array:
@@ -30,50 +32,54 @@ def decode(answer: Array, names: tuple[str, ...]) -> Boxes:
     return Boxes(names, label, boxes, answer[4 + label, cell].astype(float)).without_duplicates()
 
 
+def _decode_stock(answer: Array, export: StockExport) -> Boxes:
+    if export.layout is Layout.CELLS:
+        return decode(answer, export.names)
+    rows = answer[answer[:, 4] >= FAINTEST].astype(float)
+    corners = yolo_to_xyxy(rows[:, :4], *export.size) if export.layout is Layout.FRACTION_ROWS else rows[:, :4]
+    return Boxes(export.names, rows[:, 5].astype(int), corners, rows[:, 4])
+
+
 class BoxDetector:
+    names: tuple[str, ...]
+    size: tuple[int, int]  # the network's input: width, height
+
     def __init__(self, file: OnnxFile) -> None:
-        self.file, self._ours = file, bool(file.info)
-        try:
-            batch, _, height, width = file.session.get_inputs()[0].shape
-            if self._ours:
-                self.names = tuple(file.info["names"])
-            else:
-                theirs = file.session.get_modelmeta().custom_metadata_map
-                self.names = tuple(ast.literal_eval(theirs["names"]).values())
-                height, width = ast.literal_eval(theirs["imgsz"])
-                if theirs["task"] != "detect":
-                    raise ValueError
-            self.size = int(width), int(height)
-        except (KeyError, ValueError, TypeError, SyntaxError, AttributeError) as error:
-            raise InputError(f"{file.path} is neither a pattern model nor a YOLO detector") from error
-        self._batch = 1 if batch == 1 else max(1, 2**17 // (width * height))
+        self.file = file
         # One that learnt from drawn charts says how to draw them; one that learnt from screenshots takes those.
-        self.charts: dict[str, object] | None = file.info.get("charts") if self._ours else None
+        self.charts: dict[str, object] | None = file.info.get("charts")
+        self._stock = None if file.info else StockExport.open(file)
+        if self._stock:
+            self.names, self.size = self._stock.names, self._stock.size
+            return
+        try:
+            height, width = json.loads(file.session.get_modelmeta().custom_metadata_map["imgsz"])
+            self.names, self.size = tuple(file.info["names"]), (int(width), int(height))
+        except (KeyError, ValueError, TypeError) as error:
+            raise InputError(f"{file.path} is neither a pattern model nor a YOLO detector") from error
 
-    def _fitted(self, image: Array) -> tuple[Array, Array, Array]:
-        """The network's input, and the shift and scale from its pixels back to the image's."""
-        shape = np.array(image.shape[1::-1])
-        if self._ours:
-            return squeezed(image, self.size), np.zeros(2), shape / self.size
-        inner = np.maximum(1, (shape * min(self.size / shape)).round().astype(int))  # Ultralytics letterboxes
-        (left, top), (right, bottom) = (self.size - inner) // 2, (self.size - inner + 1) // 2
-        padded = np.pad(cv2.resize(image, tuple(inner)), ((top, bottom), (left, right), (0, 0)), constant_values=114)
-        return padded, np.array([left, top]), shape / inner
+    def _run_ours(self, images: Sequence[Array]) -> Iterator[tuple[Fitted, Boxes]]:
+        one_at_a_time = self.file.session.get_inputs()[0].shape[0] == 1
+        batch = 1 if one_at_a_time else max(1, _BATCH_PIXELS // (self.size[0] * self.size[1]))
+        for start in range(0, len(images), batch):
+            fitted = [
+                Fitted(squeezed(image, self.size), np.zeros(2), np.divide(image.shape[1::-1], self.size))
+                for image in images[start : start + batch]
+            ]
+            planes = np.stack([each.pixels for each in fitted]).transpose(0, 3, 1, 2)  # (n, 3, height, width)
+            answers = self.file.run(planes.astype(np.float32, order="C") / 255)[0]
+            for each, answer in zip(fitted, answers, strict=True):
+                yield each, decode(answer, self.names)
 
-    def _decoded(self, answer: Array) -> Boxes:
-        if len(answer) == 4 + len(self.names):
-            return decode(answer, self.names)
-        rows = answer[answer[:, 4] >= FAINTEST]  # end-to-end models list xyxy, score and class
-        return Boxes(self.names, rows[:, 5].astype(int), rows[:, :4].astype(float), rows[:, 4].astype(float))
+    def _run_stock(self, images: Sequence[Array], export: StockExport) -> Iterator[tuple[Fitted, Boxes]]:
+        for fitted in map(export.fit, images):
+            yield fitted, _decode_stock(export.run(fitted.pixels), export)
 
     def detect(self, images: Sequence[Array]) -> list[Boxes]:
+        """The boxes in each RGB image, in its own pixels."""
+        runs = self._run_stock(images, self._stock) if self._stock else self._run_ours(images)
         found = []
-        for start in range(0, len(images), self._batch):
-            part = images[start : start + self._batch]
-            inputs, shifts, scales = zip(*map(self._fitted, part), strict=True)
-            answers = self.file.run(np.stack(inputs).transpose(0, 3, 1, 2).astype(np.float32, order="C") / 255)[0]
-            for image, answer, shift, scale in zip(part, answers, shifts, scales, strict=True):
-                boxes = self._decoded(answer)
-                corners = ((boxes.xyxy.reshape(-1, 2, 2) - shift) * scale).clip(0, image.shape[1::-1])
-                found.append(Boxes(self.names, boxes.label, corners.reshape(-1, 4), boxes.confidence))
+        for image, (fitted, boxes) in zip(images, runs, strict=True):
+            corners = ((boxes.xyxy.reshape(-1, 2, 2) - fitted.shift) * fitted.scale).clip(0, image.shape[1::-1])
+            found.append(Boxes(self.names, boxes.label, corners.reshape(-1, 4), boxes.confidence))
         return found

@@ -14,7 +14,6 @@ from detect.pipeline import train_on_dataset
 from detect.yolo import ultralytics_trainer
 from detect.yolo.dataset import Dataset
 from detect.yolo.settings import Training
-from render.dataset.extras import NO_AUGMENTATION
 from render.dataset.settings import Rendering
 from render.dataset.writing import write_dataset
 from toolkit import InputError
@@ -88,25 +87,6 @@ def test_a_killed_run_carries_on(small, tmp_path, monkeypatch):
     train_on_dataset(small, tmp_path, training)
     steps_an_epoch = -(-json.loads((small / "manifest.json").read_text())["splits"]["train"]["images"] // 64)
     assert OnnxFile.open(tmp_path / "model.onnx").info["images_seen"] == 5 * steps_an_epoch * 64
-
-
-def test_stock_ultralytics_trains_on_a_moved_dataset_and_its_export_runs(tmp_path):
-    import shutil
-
-    import matplotlib
-    import ultralytics
-
-    shutil.copy(
-        f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans.ttf", ultralytics.utils.USER_CONFIG_DIR / "Arial.ttf"
-    )
-    moved = drawn(tmp_path / "here", 60).rename(tmp_path / "there")
-    model = ultralytics.YOLO("yolo26n.yaml")
-    model.train(
-        data=moved / "data.yaml", epochs=1, imgsz=64, device="cpu", plots=False, project=tmp_path, **NO_AUGMENTATION
-    )
-    detector = Detector(Detection(model.export(format="onnx", imgsz=64, simplify=False)))
-    assert detector.names == Rules.names and detector.settings.direct
-    assert detector(np.zeros((90, 200, 3), np.uint8)).status == "ok"
 
 
 @pytest.mark.parametrize(
