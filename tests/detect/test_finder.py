@@ -4,7 +4,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from support import CAPTURES, sample, walk
+from support import CAPTURES, need, sample, walk
 
 from detect import Detection, Detector
 from detect.evaluation import evaluate
@@ -79,13 +79,17 @@ def test_several_charts_stay_apart(detector):
 
 
 @pytest.mark.parametrize("cover", [(255, 255, 255), (190, 190, 200)], ids=["erased", "dialog"])
-@pytest.mark.parametrize("hidden", [1, 6])
+@pytest.mark.parametrize("hidden", [1, 9])
 def test_no_pattern_spans_hidden_candles(detector, cover, hidden):
     image = drawn().image.copy()
     image[:, 30 * 12 : (30 + hidden) * 12] = cover
     result = detector(image)
     assert len(result.candles) == 60 - hidden and not result.chart.any() and "hidden" in result.warnings[0]
     assert all(pattern.last < 30 or pattern.first >= 37 for pattern in result.patterns)
+    # Read as one unbroken series, the same candles do have a pattern that rests on both sides of the gap.
+    joined = Candles(np.delete(BARS.ohlc, np.s_[30 : 30 + hidden], axis=1))
+    assert any(last >= 30 and first < 37 for _, first, last in true_spans(joined))
+    assert {span for span in true_spans(joined) if span[2] < 30} <= spans(result) != set()
 
 
 def test_a_drawn_line_is_no_candle(detector):
@@ -162,6 +166,7 @@ def test_crops_work_with_and_without_the_finder(detector):
 
 
 def test_prices_come_from_the_axis_or_not_at_all():
+    need("ocr")
     reader = Detector(Detection(prices=True))
     for image in Dataset.open(CAPTURES).images("val")[:4]:
         truth = np.array(
@@ -178,7 +183,13 @@ def test_prices_come_from_the_axis_or_not_at_all():
 def test_results_convert(detector):
     result = detector(drawn().image)
     assert spans(result) == true_spans(BARS) != set()
-    assert (
-        result.to_pandas()["name"].tolist() == result.to_supervision().data["class_name"].tolist() == result.boxes.names
-    )
+    assert result.to_pandas()["name"].tolist() == result.boxes.names
     assert result.picture().size == (720, 500) and all(min(p.why.values()) > -0.05 for p in result.patterns)
+
+
+def test_results_convert_to_supervision(detector):
+    need("supervision")
+    result = detector(drawn().image)
+    converted = result.to_supervision()
+    assert converted.data["class_name"].tolist() == result.boxes.names != []
+    assert np.allclose(converted.xyxy, [pattern.box for pattern in result.patterns])

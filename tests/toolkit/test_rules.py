@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import after_downtrend, walk
+from support import after_downtrend, need, walk
 
 from toolkit.candles import Candles, mirrored
 from toolkit.patterns import rules
@@ -56,7 +56,18 @@ def test_later_bars_never_change_a_label(seed, bars):
     assert np.array_equal(rules.label_bars(candles)[:bars], rules.label_bars(candles[:bars]))
 
 
-def test_margins_agree_with_labels_across_chunks():
+@pytest.mark.parametrize("chunk", [1, 2, 17, 100])
+def test_a_pattern_is_found_across_chunks(monkeypatch, chunk):
+    candles = Candles(walk(600).ohlc, np.arange(600) % 97 == 0)
+    monkeypatch.setattr(rules, "_CHUNK", len(candles))
+    whole = rules.label_bars(candles)
+    assert set(rules.LENGTHS[whole[whole >= 0]]) == {1, 2, 3}
+    monkeypatch.setattr(rules, "_CHUNK", chunk)
+    assert np.array_equal(rules.label_bars(candles), whole)
+
+
+def test_margins_agree_with_labels_across_chunks(monkeypatch):
+    monkeypatch.setattr(rules, "_CHUNK", 50)
     candles = walk(40_000)
     labels, margins = rules.label_bars(candles)[9:], rules.margins(candles.windows(np.arange(9, 40_000), 10))
     assert np.array_equal(labels >= 0, margins.max(1) >= 0)
@@ -77,6 +88,7 @@ def test_the_margin_is_the_tightest_slack():
 
 
 def test_talib_has_all_its_patterns_and_respects_breaks():
+    need("talib")
     import talib
 
     assert sorted(talib.get_function_groups()["Pattern Recognition"]) == [name.upper() for name in TaLib.names]
