@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from detect.boxes import Boxes
+from detect.class_names import pair_classes
 from detect.detector import Detection, Detector
 from detect.images import load_image
 from detect.metrics import FAINTEST, MATCH_IOU, MIN_BOXES, Scores, class_key
@@ -22,6 +24,7 @@ from toolkit.patterns.rules import LENGTHS, NAMES
 from toolkit.patterns.spans import DEFAULT_CONFIDENCE
 
 _WORST = 60  # misses shown, and false alarms
+_NAMES_SHOWN = 14  # of a model's classes, in a message
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,15 +39,23 @@ class Evaluation:
     def headline(self) -> str:
         summary, title = self.summary, f"mAP@{self.summary['match_iou']:g}"
         if summary["map"] is None:
-            return f"{title}: none, because no class has {summary['min_boxes']} true boxes in {summary['images']} images; lower --min-boxes"
+            images = f"{summary['images']} {summary['split']} images"
+            if not (self.scores.boxes() * self.scores.known).any():
+                return f"{title}: none, because the {images} have no true box of a class that the model knows"
+            return (
+                f"{title}: none, because no class has {summary['min_boxes']} true boxes in {images}; lower --min-boxes"
+            )
         low, high = summary["interval_95"]
         return f"{title}: {summary['map']:.3f} (95% interval {low:.3f} to {high:.3f}) on {summary['images']} {summary['split']} images"
 
     def table(self) -> tuple[list[str], list[list[object]]]:
+        unknown = self.scores.unknown_names()
         rows = [
             [
                 name,
-                cell(c["ap"]) + ("" if c["in_mean"] else " (not in the mean)"),
+                "not in the model"
+                if name in unknown
+                else cell(c["ap"]) + ("" if c["in_mean"] else " (not in the mean)"),
                 c["boxes"],
                 c["precision"],
                 c["recall"],
@@ -56,7 +67,8 @@ class Evaluation:
 
     def _worst(self, folder: Path) -> list[Card]:
         scores, cards = self.scores, []
-        misses = np.argsort(scores.found_with, kind="stable")[: (scores.found_with < DEFAULT_CONFIDENCE).sum()]
+        missed = np.flatnonzero((scores.found_with < DEFAULT_CONFIDENCE) & scores.known[scores.true_label])
+        misses = missed[np.argsort(scores.found_with[missed], kind="stable")]
         alarming = scores.confidence * (~scores.right & (scores.label >= 0))
         alarms = np.argsort(-alarming, kind="stable")[: (alarming >= DEFAULT_CONFIDENCE).sum()]
         (folder / "errors").mkdir(exist_ok=True)
@@ -92,9 +104,11 @@ class Evaluation:
 
         plot_precision_recall(self.scores, folder / "pr_curves.png")
         plot_confusion(self.scores, folder / "confusion_matrix.png")
+        skipped = self.summary["skipped"]
         sections = [
             *(before or ()),
             Section("Scores", "", *self.table(), pictures=["pr_curves.png", "confusion_matrix.png"]),
+            *([Section("Skipped", "", ["cause"], [[cause] for cause in skipped])] if skipped else []),
             Section("The worst errors", "The most confident false alarms, then the misses with the least confidence."),
         ]
         write_page(
@@ -114,26 +128,52 @@ def evaluate(
     min_boxes: int = MIN_BOXES,
     split: str | None = None,
     jobs: int = -1,
+    names: Mapping[str, str] | None = None,
 ) -> Evaluation:
-    """An image that cannot be read is reported, and its true boxes count as missed."""
+    """Score a model on one split: by default test, or else val, or else train if the dataset has nothing else.
+
+    Classes pair up by name, and by `names`, such as {"Piercing Line": "piercing"}. Those that the model lacks stay
+    out of the mean. A bad box or a damaged image is named, left out, and listed in `summary["skipped"]`.
+    """
     split = split or dataset.scored_split()
-    images, detector = dataset.images(split), Detector(replace(detection, min_confidence=FAINTEST))
-    if not images:
-        raise InputError(f"{dataset.index} has no {split} images")
-    if not set(map(class_key, dataset.names)) & set(map(class_key, detector.names)):
-        raise InputError(f"the model and the dataset share no class name: it knows {', '.join(detector.names[:14])}")
-    detections, truths, failed = [], [], 0
-    for path, result in zip(images, progress(detector.map(images, jobs), "Scoring", len(images)), strict=True):
+    detector = Detector(replace(detection, min_confidence=FAINTEST))
+    rename_truth, rename_found = pair_classes(dataset.names, detector.names, names or {})
+    known = ", ".join(detector.names[:_NAMES_SHOWN]) + (" and others" if len(detector.names) > _NAMES_SHOWN else "")
+    if not set(map(class_key, rename_truth.names)) & set(map(class_key, rename_found.names)):
+        raise InputError(
+            f"the model and the dataset share no class name: it knows {known}; "
+            f'pair them with --names "{dataset.names[0]}=NAME,..."'
+        )
+    labelled = dataset.read_split(split)
+    skipped = list(labelled.problems)
+    for problem in skipped:
+        dataset.skip(problem)
+
+    images, detections, truths = [], [], []
+    results = progress(detector.map(labelled.labels, jobs), "Scoring", len(labelled.labels))
+    for (path, labels), result in zip(labelled.labels.items(), results, strict=True):
         if result.image is None:
-            log.error("error: %s: %s", path, result.message)
-            failed += 1
-        detections.append(result.boxes)
-        truths.append(dataset.truth(path, *((1, 1) if result.image is None else result.image.shape[1::-1])))
+            skipped.append(f"{path}: {result.message}")
+            dataset.skip(skipped[-1])
+            continue
+        height, width = result.image.shape[:2]
+        images.append(path)
+        detections.append(rename_found(result.boxes))
+        truths.append(rename_truth(dataset.boxes(labels, width, height)))
+    if not images:
+        raise InputError(f"none of the {split} images of {dataset.index} can be read")
+
     scores = Scores.of(detections, truths, match_iou)
+    if unknown := scores.unknown_names():
+        log.warning(
+            'The model lacks these classes, so they stay out of the mean: %s. It knows %s; pair them with --names "%s=NAME,..."',
+            *(", ".join(unknown), known, unknown[0]),
+        )
     summary = scores.summary(min_boxes) | {
         "match_iou": match_iou,
         "min_boxes": min_boxes,
         "split": split,
-        "unreadable": failed,
+        "unreadable": len(dataset.images(split)) - len(images),
+        "skipped": skipped,
     }
     return Evaluation(images, detections, truths, scores, summary)

@@ -55,6 +55,7 @@ class Scores:
     found_with: Array  # the confidence of the detection that matched it, or 0
     confusion: Array  # (true, detected) at the default confidence; the last row and column are background
     images: int
+    known: Array  # for each class, whether the model has it; the others have no AP
 
     @classmethod
     def of(
@@ -80,21 +81,29 @@ class Scores:
             np.add.at(confusion, (np.r_[truth.label, -1][pairs], label[sure]), 1)
             np.add.at(confusion[:, -1], np.delete(truth.label, pairs[pairs >= 0]), 1)
         columns = [np.concatenate(column) for rows in (found_rows, true_rows) for column in zip(*rows, strict=True)]
-        return cls(names, *columns, confusion, len(truths))  # type: ignore[call-arg, arg-type]
+        known = np.isin(np.arange(len(names)), ours)
+        return cls(names, *columns, confusion, len(truths), known)  # type: ignore[call-arg, arg-type]
 
     def boxes(self) -> Array:
         return np.bincount(self.true_label, minlength=len(self.names))
 
     def curves(self, weight: Array | None = None) -> Array:
-        """Precision at RECALLS, (classes, 101), counting each image `weight` times. NaN without true boxes."""
+        """Precision at RECALLS, (classes, 101), counting each image `weight` times.
+
+        NaN for a class without true boxes, or that the model lacks.
+        """
         weight = np.ones(self.images) if weight is None else weight
         truths = np.bincount(self.true_label, weight[self.true_image], len(self.names))
         ranked = np.argsort(-self.confidence, kind="stable")
         curves = np.full((len(self.names), len(RECALLS)), np.nan)
-        for label in np.flatnonzero(truths):
+        for label in np.flatnonzero(truths * self.known):
             rows = ranked[self.label[ranked] == label]
             curves[label] = _precisions(self.right[rows], weight[self.image[rows]], truths[label])
         return curves
+
+    def unknown_names(self) -> list[str]:
+        """The classes that have true boxes, but that the model lacks."""
+        return [self.names[n] for n in np.flatnonzero(self.boxes() * ~self.known)]
 
     def mean_ap(self, min_boxes: int = MIN_BOXES, weight: Array | None = None) -> float | None:
         each = self.curves(weight).mean(1)[self.boxes() >= max(1, min_boxes)]
@@ -108,16 +117,23 @@ class Scores:
         )
         means = [mean for weight in weights if (mean := self.mean_ap(min_boxes, weight)) is not None]
         hits, detected, boxes = np.diag(self.confusion), self.confusion.sum(0), self.boxes()
+        scored = (boxes > 0) & self.known
         classes = {
             name: {
-                "ap": round(float(ap), 5) if boxes[n] else None,
+                "ap": round(float(ap), 5) if scored[n] else None,
                 "boxes": int(boxes[n]),
                 "precision": round(float(hits[n] / detected[n]), 4) if detected[n] else None,
-                "recall": round(float(hits[n] / boxes[n]), 4) if boxes[n] else None,
-                "in_mean": bool(boxes[n] >= max(1, min_boxes)),
+                "recall": round(float(hits[n] / boxes[n]), 4) if scored[n] else None,
+                "in_mean": bool(scored[n] and boxes[n] >= min_boxes),
             }
             for n, (name, ap) in enumerate(zip(self.names, self.curves().mean(1), strict=True))
         }
         mean = self.mean_ap(min_boxes)
         interval = np.quantile(means, [0.025, 0.975]).round(4).tolist() if means else None
-        return {"map": mean and round(mean, 5), "interval_95": interval, "images": self.images, "classes": classes}
+        return {
+            "map": mean and round(mean, 5),
+            "interval_95": interval,
+            "images": self.images,
+            "classes": classes,
+            "unknown_classes": self.unknown_names(),
+        }

@@ -127,9 +127,7 @@ def measure(variant: Variant, series: list[Candles], work: Path, number: int, se
         write_dataset(Splits(series, [], []), labeller, folder / "dataset", rendering, source=source, jobs=1)
         dataset = Dataset.open(folder / "dataset")
         training = Training(variant.arch, variant.preset, minutes=seconds / 60, threads=1)
-        history = train_detector(
-            replace(dataset, entries=dataset.entries | {"val": None}), folder, training, time.time()
-        )
+        history = train_detector(dataset, folder, training, time.time())
         summary = evaluate(Dataset.open(work / "test"), Detection(folder / MODEL, direct=True), jobs=1).summary
         write_text(folder / "result.json", json.dumps({"map": summary["map"], "seen": history[-1]["images"]}))
     return dict(json.loads((folder / "result.json").read_bytes()))

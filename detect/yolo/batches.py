@@ -17,7 +17,7 @@ from detect.yolo.dataset import Dataset
 from detect.yolo.model import squeezed
 from render.geometry import xyxy_to_yolo
 from toolkit.candles import Array
-from toolkit.console import progress
+from toolkit.console import log, progress
 from toolkit.errors import InputError
 
 _IN_MEMORY = 4 << 30  # bytes; a larger split is mapped from a temporary file
@@ -38,6 +38,8 @@ def column_targets(truth: dict[str, Any], columns: int) -> Array:
 
 
 class Pictures(torch.utils.data.Dataset[Any]):
+    """Leaves out damaged images and bad boxes, which `check_dataset` names."""
+
     def __init__(self, dataset: Dataset, paths: Sequence[Path], size: tuple[int, int], scratch: Path) -> None:
         shape = (len(paths), size[1], size[0], 3)
         self.size = size
@@ -48,17 +50,21 @@ class Pictures(torch.utils.data.Dataset[Any]):
         )
         self.truths: list[Boxes] = []
         self.columns = np.full((len(paths), size[0] // 2, 6), np.nan, np.float32)
-        for n, path in enumerate(progress(paths, "Loading pictures", len(paths))):
+        for path in progress(paths, "Loading pictures", len(paths)):
             try:
-                self.pixels[n] = squeezed(load_image(path), size)
-            except InputError as error:
-                raise InputError(f"{path}: {error}") from error
-            self.truths.append(dataset.truth(path, *size))
-            if (candles := dataset.candle_truth(path)) and candles["candles"]:
-                self.columns[n] = column_targets(candles, size[0] // 2)
+                image, labels, candles = load_image(path), dataset.labels(path), dataset.candle_truth(path)
+            except InputError:
+                continue
+            row = len(self.truths)
+            self.pixels[row] = squeezed(image, size)
+            self.truths.append(dataset.boxes(labels, *size))
+            if candles and candles["candles"]:
+                self.columns[row] = column_targets(candles, size[0] // 2)
+        if len(self.truths) < len(paths):
+            log.warning("Going on without %d images that cannot be read", len(paths) - len(self.truths))
 
     def __len__(self) -> int:
-        return len(self.pixels)
+        return len(self.truths)
 
     def __getitems__(self, rows: list[int]) -> dict[str, Tensor]:
         truths = [self.truths[row] for row in rows]

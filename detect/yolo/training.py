@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import time
+from contextlib import suppress
 from dataclasses import asdict
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from detect.images import load_image
 from detect.yolo.dataset import Dataset
+from detect.yolo.index import SPLITS
 from detect.yolo.model import KIND
 from detect.yolo.settings import Training
 from render.dataset.settings import RANDOM
+from toolkit.console import log, progress
 from toolkit.errors import InputError
-from toolkit.onnx_file import save_onnx
 
 MODEL = "model.onnx"
 _SCREENSHOT_SIZE = 640
+_BOXES_MEASURED = 1000  # enough for their median width
 
 
 def _charts(dataset: Dataset) -> dict[str, Any] | None:
@@ -36,22 +41,64 @@ def _charts(dataset: Dataset) -> dict[str, Any] | None:
 
 def _size_for(dataset: Dataset) -> int:
     """Crops, whose boxes are a fair share of the picture, are as legible at 64 pixels as drawn charts."""
-    boxes = np.concatenate([dataset.truth(image, 1, 1).xyxy for image in dataset.images("train")[:500]])
-    if not len(boxes):
-        raise InputError(f"{dataset.index}: its train images have no labels")
-    return 64 if np.median(boxes[:, 2] - boxes[:, 0]) > 0.06 else _SCREENSHOT_SIZE
+    widths: list[float] = []
+    for image in dataset.images("train"):
+        with suppress(InputError):
+            widths += dataset.labels(image).rows[:, 3].tolist()
+        if len(widths) >= _BOXES_MEASURED:
+            break
+    return 64 if np.median(widths) > 0.06 else _SCREENSHOT_SIZE
+
+
+def _check_split(dataset: Dataset, split: str) -> None:
+    labelled, readable, boxes = dataset.read_split(split), 0, 0
+    for problem in labelled.problems:
+        dataset.skip(problem)
+    for path, labels in progress(labelled.labels.items(), f"Checking the {split} images", len(labelled.labels)):
+        try:
+            load_image(path)
+            dataset.candle_truth(path)
+        except InputError as error:
+            dataset.skip(f"{path}: {error}")
+            continue
+        readable, boxes = readable + 1, boxes + len(labels.rows)
+    if not readable:
+        raise InputError(f"none of the {split} images of {dataset.index} can be read")
+    if split == "train" and not boxes:
+        raise InputError(f"{dataset.index}: its train images have no boxes in their labels")
+
+
+@lru_cache(maxsize=1)  # a command checks before it touches its output, and training need not do so again
+def check_dataset(dataset: Dataset) -> None:
+    """Reads every image and label. Bad ones go to `dataset.skipped`; InputError means that it cannot be trained on."""
+    for split in SPLITS:
+        found = dataset.split(split)
+        if found.images or split == "train":
+            _check_split(dataset, split)
+        elif found.missing:  # Roboflow names all three, whichever it has
+            log.warning("There are no %s images: %s", split, found.missing[0])
 
 
 def train_detector(
-    dataset: Dataset, folder: Path, training: Training = Training(), started: float | None = None
+    dataset: Dataset,
+    folder: Path,
+    training: Training = Training(),
+    started: float | None = None,
+    *,
+    check: bool = True,
 ) -> list[dict[str, float]]:
-    """Write folder/model.onnx and its training curves. A time budget counts from `started`."""
+    """Write folder/model.onnx and its training curves. A time budget counts from `started`.
+
+    Damaged images and bad boxes are named and left out; afterwards `dataset.skipped` lists them. `check=False`
+    saves that pass over the images, for a dataset that has just been drawn.
+    """
     started = started or time.time()
-    if not dataset.images("train"):
-        raise InputError(f"{dataset.index} lists no train images that exist")
+    if check:
+        check_dataset(dataset)
     import torch
 
     from detect.reports.plots import plot_training
+    from detect.yolo.export import save_detector
     from detect.yolo.layers import Exported
     from detect.yolo.ultralytics_trainer import fit
     from toolkit.learning import to_onnx
@@ -73,13 +120,5 @@ def train_detector(
         "training": settings,
         "images_seen": history[-1]["images"],
     }
-    # These keys are Ultralytics' own, so that its tools open the file too.
-    theirs = {
-        "task": "detect",
-        "names": str(dict(enumerate(dataset.names))),
-        "imgsz": str([height, width]),
-        "stride": "32",
-        "batch": "1",
-    }
-    save_onnx(graph, folder / MODEL, info, theirs)
+    save_detector(graph, (width, height), folder / MODEL, info)
     return history
