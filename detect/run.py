@@ -20,6 +20,7 @@ from detect.yolo.training import MODEL, train_detector
 from toolkit.console import log
 from toolkit.errors import InputError, UsageError
 from toolkit.files import write_text
+from toolkit.onnx_file import shipped
 from toolkit.patterns.models import model_file
 from toolkit.support.ledger import digest, file_digest
 from toolkit.support.output_folder import OutputFolder
@@ -73,7 +74,10 @@ class Run:
         self.folder, self._output, self._request, self._started = output.folder, output, request, started
         # A run may carry on with another budget or on other hardware.
         training = asdict(replace(request.training, minutes=None, device=None, threads=None))
-        contents = digest("".join(map(file_digest, request.learnt_from)).encode())
+        # An upgrade replaces the shipped models, which makes no run another one.
+        ours = {shipped("gaf"), shipped("lite")}
+        self._users_files = [file for file in request.learnt_from if file not in ours]
+        contents = digest("".join(map(file_digest, self._users_files)).encode())
         notes = {"version": FORMAT_VERSION, **request.identity, "training": training, "contents": contents}
         text = json.dumps(notes, indent=1, ensure_ascii=False)
 
@@ -106,7 +110,7 @@ class Run:
             return False
         if notes.get("version") == 1:  # it kept no digest, so the files' times must tell
             notes |= {"version": FORMAT_VERSION, "contents": wanted["contents"]}
-            return notes == wanted and not self._newer_than_the_training(self._request.learnt_from)
+            return notes == wanted and not self._newer_than_the_training(self._users_files)
         if notes.get("version", FORMAT_VERSION) != FORMAT_VERSION:
             raise InputError(f"{self.folder} is in a newer run format; upgrade Candlesight to use it")
         return notes == wanted
@@ -162,10 +166,11 @@ class Run:
 
     def train(self, dataset: Dataset, training: Training, sections: Sequence[Section] = ()) -> Evaluation:
         """Train, then score on the test split and write the report."""
+        just_drawn = bool(self._request.writes)
         if self.pending(MODEL, "Training the detector"):
             if self.path(CHECKPOINT) != self.stage / CHECKPOINT and self.path(CHECKPOINT).exists():
                 shutil.copyfile(self.path(CHECKPOINT), self.stage / CHECKPOINT)
-            train_detector(dataset, self.stage, training, self._started)
+            train_detector(dataset, self.stage, training, self._started, check=not just_drawn)
         split = next(split for split in ("test", "val", "train") if dataset.images(split))
         if dataset.images(split) == dataset.images("train"):
             log.warning("The dataset has no images apart from its training ones, so this score is too kind")
@@ -175,6 +180,7 @@ class Run:
             summary = evaluation.summary | evaluation.scores.summary(1) | {"min_boxes": 1}
             log.warning("No class has %d boxes in the %s split, so the score is rough", MIN_BOXES, split)
             evaluation = replace(evaluation, summary=summary)
+        evaluation = replace(evaluation, summary=evaluation.summary | {"skipped": dataset.skipped})
         settings = Section(
             "Training",
             header=("setting", "value"),

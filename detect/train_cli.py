@@ -13,19 +13,12 @@ from toolkit.console import new_app, run, say
 from toolkit.display import print_table
 from toolkit.errors import UsageError, require_extra
 from toolkit.prices.settings import Reading
-from toolkit.support.ledger import owner
 
 if TYPE_CHECKING:
     from detect.evaluation import Evaluation
     from detect.pipeline import Pipeline
 
 Recipe = Callable[["Pipeline"], "Evaluation"]
-
-
-def _is_dataset(path: Path) -> bool:
-    return path.suffix.lower() in (".yaml", ".yml") or (
-        path.is_dir() and (any(path.glob("*.y*ml")) or (path / "images").is_dir() or owner(path) == "render")
-    )
 
 
 def every_stage(pipeline: "Pipeline") -> "Evaluation":
@@ -95,7 +88,9 @@ def training_command(recipe: Recipe) -> typer.Typer:
         training = Training(
             arch, preset, epochs, minutes, size, batch, start_from, device, None if jobs < 0 else jobs, seed
         )
-        on_dataset = len(inputs or ()) == 1 and _is_dataset((inputs or [])[0])
+        from detect.yolo.dataset import is_dataset
+
+        on_dataset = len(inputs or ()) == 1 and is_dataset((inputs or [])[0])
         if on_dataset and (marks or labeller or count or reading != Reading()):
             raise UsageError("--marks, --labeller, --count and --timeframe go with prices, not with a dataset")
         if marks and labeller:
@@ -125,7 +120,7 @@ def training_command(recipe: Recipe) -> typer.Typer:
                 evaluation, failures = recipe(pipeline), pipeline.failures
         print_table(*evaluation.table())
         say(f"Model: {out / 'model.onnx'}", f"Report: {out / 'report.html'}", evaluation.headline)
-        raise typer.Exit(bool(failures))
+        raise typer.Exit(bool(failures or evaluation.summary["skipped"]))
 
     return app
 
