@@ -7,7 +7,7 @@ from detect import Detector
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
-IMPORT_TORCH = ("test_training.py", "test_stock_ultralytics.py")
+IMPORT_TORCH = ("test_run.py", "test_training.py", "test_stock_ultralytics.py")
 
 
 class TorchModule(pytest.Module):

@@ -13,6 +13,7 @@ from toolkit.errors import InputError
 
 MARKER = ".candlesight"  # names the command that wrote a folder
 LEDGER = ".candlesight-files"
+LOCK = ".candlesight-lock"
 STAGE = ".candlesight-stage"  # starts the name of a folder in which a result is built
 DIGESTS = "digests"  # in a stage: the ledger's lines for that result
 HEADER = b"version 1\n"
@@ -32,7 +33,7 @@ _WRITTEN_BY_0_1_0 = {
     "detect-train": (
         "run.json", "model.onnx", "checkpoint.pt", "labeller.onnx", "labeller.json", "labeller.marks.png",
         "training_curves.png", "job.json", "args.yaml", *_SCORES_0_1_0,
-        *(f"dataset/{pattern}" for pattern in (MARKER, *_DATASET_0_1_0)),
+        *(f"dataset/{pattern}" for pattern in (MARKER, LEDGER, LOCK, *_DATASET_0_1_0)),
     ),
     "detect": (
         "report.html", "detections.csv", "data.yaml", "annotated/*.png", "crops/*.jpg", "candles/*.csv",

@@ -19,6 +19,7 @@ from toolkit.support.ledger import (
     DIGESTS,
     HEADER,
     LEDGER,
+    LOCK,
     MARKER,
     SET_ASIDE,
     STAGE,
@@ -31,8 +32,6 @@ from toolkit.support.ledger import (
 )
 from toolkit.support.ownership import Inputs, Standing, replace
 from toolkit.support.swap import FILES, PLAN, Plan, Swap, moves
-
-LOCK = ".candlesight-lock"
 
 
 class OutputFolder:
