@@ -10,12 +10,10 @@ from typing import Any
 
 import yaml
 
-from toolkit.errors import InputError
+from detect.yolo.index import checked_names, split_name, yaml_settings
 
 INDEX = "data.yaml"
 LISTS = {"train": "train.txt", "val": "val.txt"}
-_SPLIT_KEYS = {"train": ("train",), "val": ("val", "valid", "validation"), "test": ("test",)}
-_MOST_CLASSES = 10_000
 
 
 @dataclass(frozen=True)
@@ -28,35 +26,19 @@ class Index:
         return cls(f"# Model-labelled: correct labels/ before training.\n{entries}")
 
     @cached_property
-    def _entries(self) -> dict[str, Any]:
-        try:
-            entries = yaml.safe_load(self.text)
-        except yaml.YAMLError as error:
-            mark = getattr(error, "problem_mark", None)
-            raise InputError(f"it is not valid YAML{f' in line {mark.line + 1}' if mark else ''}") from error
-        if not (isinstance(entries, dict) and isinstance(entries.get("names"), list | dict) and entries["names"]):
-            raise InputError("it lists no class names")
-        return entries
-
-    @cached_property
-    def names(self) -> list[str]:
-        """By class id. An id that the file skips is named by its number."""
-        names = self._entries["names"]
-        if isinstance(names, list):
-            return [str(name) for name in names]
-        if not all(str(number).isdecimal() and int(number) < _MOST_CLASSES for number in names):
-            raise InputError(f"its classes are not numbered from 0 to {_MOST_CLASSES - 1}")
-        numbered = {int(number): str(name) for number, name in names.items()}
-        return [numbered.get(number, str(number)) for number in range(max(numbered) + 1)]
+    def names(self) -> tuple[str, ...]:
+        return checked_names(yaml_settings(self.text).get("names"))
 
     def places(self, split: str) -> list[str]:
         """The folders and list files that make up a split."""
-        value: object = next((self._entries[key] for key in _SPLIT_KEYS[split] if self._entries.get(key)), [])
-        places = value if isinstance(value, list) else [value]
-        return [str(place).replace("\\", "/").removeprefix("./").rstrip("/") for place in places]
+        places = []
+        for key, value in yaml_settings(self.text).items():
+            if split_name(key) == split:
+                places += value if isinstance(value, list) else [value]
+        return [str(place).replace("\\", "/").removeprefix("./").rstrip("/") for place in places if place]
 
     def _node(self, key: str) -> Any:
-        root: Any = yaml.compose(self.text, yaml.SafeLoader)
+        root: Any = yaml.compose(self.text, yaml.BaseLoader)
         return next((value for name, value in root.value if name.value == key), None)
 
     def with_value(self, key: str, value: object) -> Index:

@@ -9,6 +9,7 @@ from pathlib import Path
 from detect.images import SUFFIXES
 from detect.journal.corrections import Choices
 from detect.journal.index import LISTS, Index
+from detect.yolo.index import SPLITS
 from toolkit.files import read_text, walk
 from toolkit.support.ledger import digest, file_digest
 from toolkit.support.output_folder import OutputFolder
@@ -29,7 +30,7 @@ class Splits:
         choices.own_val |= "val" in edited
 
         present: dict[str, str] = {}
-        for split in ("train", "val", "test"):  # a later one wins
+        for split in SPLITS:  # a later one wins
             for place in index.places(split):
                 found = dict.fromkeys(self._names_in(place), split)
                 present |= found

@@ -103,12 +103,12 @@ def read_index(file: Path, folder: Path | None = None) -> Index:
         if is_index(file) and file.suffix.lower() not in _YAML_SUFFIXES:
             root = folder or (file.parents[1] if file.parent.name == "labels" else file.parent)
             return Index(file, root, _names_in(file), _splits_in(root))
-        return _from_settings(file, _yaml_settings(read_text(file)))
+        return _from_settings(file, yaml_settings(read_text(file)))
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
 
 
-def _yaml_settings(text: str) -> dict[str, Any]:
+def yaml_settings(text: str) -> dict[str, Any]:
     try:
         # BaseLoader builds nothing but text, lists and maps, so a class called "no" or "007" keeps its name.
         settings = yaml.load(text, yaml.BaseLoader)
@@ -138,7 +138,7 @@ def _from_settings(file: Path, settings: dict[str, Any]) -> Index:
             raise InputError(f"its names, {written}, are neither a list in brackets nor a file that exists")
     elif written is None:
         name_list = next(iter(_name_lists(root)), None)
-    names = _names_in(name_list) if name_list else _checked_names(written)
+    names = _names_in(name_list) if name_list else checked_names(written)
 
     splits: dict[str, list[str]] = {}
     for key, value in settings.items():
@@ -159,14 +159,14 @@ def _names_in(file: Path) -> tuple[str, ...]:
     """One name a line, or Label Studio's notes.json."""
     text = read_text(file)
     if file.suffix.lower() != ".json":
-        return _checked_names([line for line in text.splitlines() if line.strip()])
+        return checked_names([line for line in text.splitlines() if line.strip()])
     try:
-        return _checked_names({str(each["id"]): each["name"] for each in json.loads(text)["categories"]})
+        return checked_names({str(each["id"]): each["name"] for each in json.loads(text)["categories"]})
     except (ValueError, KeyError, TypeError) as error:
         raise InputError("it lists no class names") from error
 
 
-def _checked_names(names: object) -> tuple[str, ...]:
+def checked_names(names: object) -> tuple[str, ...]:
     """From a list, or from a map of class numbers. A class that the map leaves out is called by its number."""
     if isinstance(names, dict) and names:
         if not all(key.isdecimal() and len(key) < 10 and int(key) < _MAX_CLASSES for key in names):

@@ -188,7 +188,7 @@ def test_undoing_an_edit_is_an_edit_too(update):
 )
 def test_classes_are_added_to_any_spelling_of_the_index(text):
     longer = Index(text).with_classes(["no", "three: soldiers"])
-    assert longer.names == ["a", "b", "no", "three: soldiers"] and yaml.safe_load(longer.text).get("nc", 4) == 4
+    assert longer.names == ("a", "b", "no", "three: soldiers") and yaml.safe_load(longer.text).get("nc", 4) == 4
     assert ("b # mine" in longer.text) == ("# mine" in text)
 
 
@@ -196,7 +196,7 @@ def test_a_damaged_index_stops_the_run_before_anything_changes(update):
     update()
     (RESULTS / "data.yaml").write_text("names: [a,\n\tb")
     before = files_of(RESULTS)
-    with pytest.raises(InputError, match="data.yaml: it is not valid YAML"):
+    with pytest.raises(InputError, match="data.yaml: its YAML is damaged"):
         update(screenshot(Path("new.png"), 9))
     assert files_of(RESULTS) == before
 
