@@ -176,7 +176,9 @@ def test_our_outputs_are_no_inputs_but_the_users_files_beside_them_are(tmp_path,
     monkeypatch.chdir(tmp_path)
     shot = screenshot(Path("shots/a.png"), 4)
     render(Path("set"))
-    list(update_journal(Path("results"), detector, scan_for_images(["shots"])))
+    for _ in range(2):
+        list(update_journal(Path("results"), detector, scan_for_images(["shots"])))
+        Path("results/labels/a.txt").write_text(MINE)
     shutil.copytree(RELEASED / "results", "old")
     dropped = screenshot(Path("results/dropped.png"), 5)
     assert list(walk(Path())) == [dropped, shot]

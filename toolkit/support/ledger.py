@@ -17,6 +17,7 @@ LOCK = ".candlesight-lock"
 STAGE = ".candlesight-stage"  # starts the name of a folder in which a result is built
 DIGESTS = "digests"  # in a stage: the ledger's lines for that result
 HEADER = b"version 1\n"
+HANDED_OVER = "user"  # stands for the digest of a file that the user has taken over; no content matches it
 UNVERIFIED = "-"  # stands for the digest of a file that 0.1.0 wrote: it kept none
 SET_ASIDE = "from-0.1.0"  # such files may hold edits, so they are moved to this folder and never deleted
 

@@ -17,6 +17,7 @@ from toolkit.errors import InputError
 from toolkit.files import write_text
 from toolkit.support.ledger import (
     DIGESTS,
+    HANDED_OVER,
     HEADER,
     LEDGER,
     LOCK,
@@ -145,8 +146,7 @@ class OutputFolder:
     def amend_ledger(self, ours: Iterable[str] = (), theirs: Iterable[str] = ()) -> None:
         """Count files as ours as they now stand, once their contents are safe elsewhere; or as the user's."""
         ledger = self.written | {name: file_digest(self.folder / name) for name in ours}
-        for name in theirs:
-            ledger.pop(name, None)
+        ledger |= dict.fromkeys(theirs, HANDED_OVER)
         if ledger != self.written:
             aside = self.stage.with_name(LEDGER)
             aside.write_bytes(HEADER + format_lines(ledger.items()))
