@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import hashlib
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -20,6 +21,8 @@ HEADER = b"version 1\n"
 HANDED_OVER = "user"  # stands for the digest of a file that the user has taken over; no content matches it
 UNVERIFIED = "-"  # stands for the digest of a file that 0.1.0 wrote: it kept none
 SET_ASIDE = "from-0.1.0"  # such files may hold edits, so they are moved to this folder and never deleted
+_LINE = re.compile(r"^(\S+) (.+)$", re.MULTILINE)
+_LEADS_OUTSIDE = re.compile(r"^[/\\]|^[A-Za-z]:[/\\]|(^|[/\\])\.\.[/\\]")
 
 _DATASET_0_1_0 = (
     "data.yaml", "manifest.json", "README.md", "contact_sheet.png",
@@ -74,13 +77,10 @@ def format_lines(digests: Iterable[tuple[str, str]]) -> bytes:
 
 
 def parse_lines(lines: bytes) -> list[tuple[str, str]]:
-    pairs = (os.fsdecode(line).partition(" ") for line in lines.splitlines())
+    text = os.fsdecode(lines).replace("\r\n", "\n")
+    pairs = [(name, content) for content, name in _LINE.findall(text)]
     # A folder may come from anyone, so its ledger gets no say over files outside it.
-    return [(name, content) for content, _, name in pairs if name and _stays_inside(name)]
-
-
-def _stays_inside(name: str) -> bool:
-    return not os.path.isabs(name) and ".." not in name.replace("\\", "/").split("/")
+    return [(name, content) for name, content in pairs if not _LEADS_OUTSIDE.search(name)]
 
 
 def read_lines(path: Path) -> list[tuple[str, str]]:
