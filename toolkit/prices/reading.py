@@ -142,7 +142,10 @@ class _OtherSymbols(Exception):
     """A file holds only tickers that were not asked for."""
 
 
-def _paths(sources: PathLike | Iterable[PathLike]) -> list[Path]:
+def price_files(sources: Sources) -> list[Path]:
+    """The files that reading `sources` opens: none for a DataFrame, and the bundled sample for no sources."""
+    if isinstance(sources, pd.DataFrame):
+        return []
     paths = []
     for path in expand([sources] if isinstance(sources, str | os.PathLike) else sources) or [sample_prices()]:
         inside = [p for p in walk(path) if p.suffix.lower() in SUFFIXES] if path.is_dir() else [path]
@@ -161,7 +164,7 @@ def read_prices(
     """
     series: list[Candles] = []
     others: list[str] = []
-    inputs: list[Path] | list[pd.DataFrame] = [sources] if isinstance(sources, pd.DataFrame) else _paths(sources)
+    inputs: list[Path] | list[pd.DataFrame] = [sources] if isinstance(sources, pd.DataFrame) else price_files(sources)
     for source in inputs:
         try:
             if isinstance(source, Path):
