@@ -78,8 +78,14 @@ class Candles:
 
     def kept(self, keep: Array) -> Candles:
         """Only the bars in the mask. A break on a dropped bar moves to the next one."""
+        if keep.all():
+            return self
         runs = np.cumsum(self.breaks)[keep]
         return replace(self[keep], breaks=np.diff(runs, prepend=runs[:1]) > 0)
+
+    def broken_at(self, bars: Array) -> Candles:
+        """With a break before each bar in the mask, too."""
+        return replace(self, breaks=self.breaks | bars) if bars.any() else self
 
     def history(self) -> Array:
         """For each bar, the length of the unbroken run that ends on it."""

@@ -37,7 +37,9 @@ def convert(prices: options.Prices = None, reading: Reading = Reading()) -> None
     """
     from toolkit.prices.reading import only, read_prices, write_csv
 
-    write_csv(only(read_prices(prices or (), reading)), sys.stdout)
+    failures: list[str] = []
+    write_csv(only(read_prices(prices or (), reading, failures)), sys.stdout)
+    raise Exit(bool(failures))
 
 
 @app.command()
@@ -84,7 +86,9 @@ def extrapolate(
     from toolkit.prices.reading import load_prices, only, write_csv
     from toolkit.synthetic import arima
 
-    write_csv(arima.extrapolate(only(load_prices(prices or (), reading)), bars, seed), sys.stdout)
+    failures: list[str] = []
+    write_csv(arima.extrapolate(only(load_prices(prices or (), reading, failures)), bars, seed), sys.stdout)
+    raise Exit(bool(failures))
 
 
 @app.command()

@@ -39,7 +39,7 @@ def _some_jobs(jobs: int | None) -> int | None:
 Jobs = Annotated[int, Option(callback=_some_jobs, help="How many cores to use; -1 means all.")]
 
 _READING = {
-    "symbol": "The ticker to take from files that hold several.",
+    "symbol": "The ticker, file or sheet to take, where there are several.",
     "columns": "For unknown headers: time,open,high,low,close in the file's order (- skips one), or open=NAME,...",
     "date_order": "dmy or mdy, where the dates could be either.",
     "decimal": "The decimal mark, . or , where the numbers could have either.",

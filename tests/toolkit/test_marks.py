@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from support import frame, walk
 
@@ -42,6 +43,13 @@ def test_spellings(tmp_path, text):
 def test_bad_marks_are_refused(tmp_path, rows, cause):
     with pytest.raises(InputError, match=cause):
         marks(tmp_path, f"start,end,name\n{rows}\n")
+
+
+def test_na_is_a_ticker_and_none_is_a_name(tmp_path):
+    prices = pd.concat([frame(50).assign(symbol="X"), frame(50).assign(symbol="NA")])
+    (tmp_path / "marks.csv").write_text("symbol,start,end,name\nNA,20,22,None\nsymbol,start,end,name\nX,9,9,None\n")
+    marked = read_marks(tmp_path / "marks.csv", load_prices(prices))
+    assert [(m.spans.names, m.spans.last.tolist()) for m in marked] == [(("None",), [9]), (("None",), [22])]
 
 
 def test_only_stretches_that_were_gone_through_count(tmp_path):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +14,10 @@ import pandas as pd
 from toolkit.candles import Array, Candles
 from toolkit.errors import InputError
 from toolkit.patterns.spans import CONTEXT, Spans
+from toolkit.prices.cells import as_text
+from toolkit.prices.containers import read_tables
 from toolkit.prices.splits import market
-from toolkit.prices.tables import plain, read_table
+from toolkit.prices.tables import plain
 from toolkit.prices.times import parse_times
 
 MAX_LENGTH = 73
@@ -60,25 +64,23 @@ def _searched(bars: int, spans: Spans) -> Array:
     return seen
 
 
+def _tidied(cells: pd.Series) -> pd.Series:
+    """Text with single spaces; None for an empty cell. NA and None are names like any other."""
+    words = (re.sub(r"[\s\x00-\x1f]+", " ", unicodedata.normalize("NFKC", cell)).strip() for cell in as_text(cells))
+    return pd.Series([word or None for word in words], cells.index, object)
+
+
 def _rows(path: Path) -> pd.DataFrame:
-    table = read_table(path)
-    for at, row in enumerate(table.head):
-        cells = [plain(cell) for cell in row]
-        found = {
-            role: cells.index(word) for role, words in _HEADERS.items() for word in reversed(words) if word in cells
-        }
-        if found.keys() >= {"start", "end", "name"}:
-            rows = table.rows_from(at + 1)[list(found.values())].set_axis(list(found), axis=1)
-            return (
-                rows.astype(str)
-                .apply(
-                    lambda cells: (
-                        cells.str.normalize("NFKC").str.replace(r"[\s\x00-\x1f]+", " ", regex=True).str.strip()
-                    )
-                )
-                .replace("", None)
-                .dropna(how="all")
-            )
+    for _, table in read_tables(path):
+        for at, row in enumerate(table.head):
+            cells = [plain(cell) for cell in row]
+            found = {
+                role: cells.index(word) for role, words in _HEADERS.items() for word in reversed(words) if word in cells
+            }
+            if found.keys() >= {"start", "end", "name"}:
+                body = table.rows_from(at + 1)
+                rows = pd.DataFrame({role: _tidied(body[n]) for role, n in found.items()}).dropna(how="all")
+                return rows[rows["start"].map(plain) != cells[found["start"]]]  # files pasted together repeat it
     raise InputError("its header must be start,end,name")
 
 
@@ -89,10 +91,10 @@ def _bars(cells: pd.Series, candles: Candles, date_order: str | None) -> Array:
     bars = np.full(len(cells), -1)
     bars[is_number] = pd.Index(candles.rows).get_indexer(pd.Index(cells[is_number].astype(float).astype(int)))
     if candles.time is not None and not is_number.all():
-        time, offset = parse_times(cells[~is_number], date_order)
-        own = candles.time
-        if offset is not None and candles.utc_offset is not None:
-            time, own = time - offset, own - candles.utc_offset
+        times = parse_times(cells[~is_number], date_order)
+        time, own = times.clock, candles.time
+        if times.utc_offset is not None and candles.utc_offset is not None:
+            time, own = times.instants, own - candles.utc_offset
         unique, first = np.unique(own, return_index=True)
         bars[~is_number] = np.r_[first, -1][pd.Index(unique).get_indexer(pd.Index(time))]
     return bars
@@ -151,7 +153,7 @@ def _read(path: Path, series: Sequence[Candles], date_order: str | None) -> list
 def read_marks(path: Path, series: Sequence[Candles], date_order: str | None = None) -> list[Marked]:
     try:
         return _read(path, series, date_order)
-    except (InputError, pd.errors.ParserError) as error:
+    except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
 

@@ -7,74 +7,78 @@ from dataclasses import replace
 import numpy as np
 
 from toolkit.candles import Array, Candles
-from toolkit.console import log
 from toolkit.errors import InputError
 from toolkit.patterns.spans import CONTEXT
+from toolkit.prices.notes import Notes
+from toolkit.prices.outliers import BLOCK, blocks, splits, wild_bars
+from toolkit.prices.spacing import bar_steps, commonest, holes, runs, spelled
 
 MIN_TICKS = 3  # a context whose bars average fewer is rounding, not shape
-_DAY = np.timedelta64(1, "D")
-_BLOCK = 500  # bars over which tick size and volatility count as steady
-
-
-def report(candles: Candles, count: int, what: str) -> None:
-    if count:
-        log.warning("%s: %d %s", candles.symbol or "prices", count, what)
+_COPIED_RUN = 8  # flat bars with one price and one volume; real trades do not repeat so exactly
 
 
 def fillers(candles: Candles) -> Array:
-    """Flat bars that pad a closed market: a run at one price, or a single one without volume."""
+    """Flat bars that pad a closed market. Volume shows whether anything was traded; without it, a run does."""
     flat = candles.high == candles.low
+    if not flat.any():
+        return flat
     repeats = flat[1:] & flat[:-1] & (candles.close[1:] == candles.close[:-1])
-    padding = np.r_[repeats, False] | np.r_[False, repeats]
-    if candles.volume is not None and (candles.volume[~flat] > 0).any():
-        padding |= flat & (candles.volume == 0)
+    in_run = np.r_[repeats, False] | np.r_[False, repeats]
+    volume, ticks = candles.volume, flat.all()
+    if volume is None or not (volume > 0).any():
+        return in_run & ~ticks
+    padding = (flat & (volume == 0)) | (in_run & ~(volume > 0))
+    if flat.mean() < 0.5:  # filling forward copies the volume too
+        starts, stops = runs(repeats & (volume[1:] == volume[:-1]))
+        long = stops - starts >= _COPIED_RUN - 1
+        for start, stop in zip(starts[long], stops[long], strict=True):
+            padding[start : stop + 1] = True
     return padding
 
 
-def _holes(instants: Array) -> Array:
-    """Pauses over four times as long as the closure that recurs about every second week."""
-    pauses = np.diff(instants)
-    weeks = 1 + int(np.count_nonzero(np.diff(instants.astype("datetime64[W]"))))
-    usual = np.sort(pauses)[-min(len(pauses), max(2, weeks // 2))]
-    holes = pauses > 4 * usual
-    if weeks < 4:  # too short to show its nights and weekends recurring
-        holes &= (pauses > 4 * _DAY) | (np.diff(instants.astype("datetime64[D]")) < _DAY)
-    return np.r_[False, holes]
-
-
-def _jumps_and_coarse(ohlc: Array) -> tuple[Array, Array]:
-    span = ohlc[1] - ohlc[2]
-    tick, typical = np.zeros(len(span)), np.zeros(len(span))
-    for start in range(0, len(span), _BLOCK):
-        bars = slice(max(0, min(start, len(span) - _BLOCK)), start + _BLOCK)
+def _coarse(ohlc: Array) -> Array:
+    tick = np.zeros(ohlc.shape[1])
+    for bars in blocks(len(tick)):
         steps = np.diff(np.sort(ohlc[:, bars], axis=None))
-        steps = steps[steps > 1e-7 * abs(ohlc[3, start])]
+        steps = steps[steps > 1e-7 * abs(ohlc[3, bars.stop - BLOCK])]
         tick[bars] = np.partition(steps, len(steps) // 10)[len(steps) // 10] if len(steps) else np.inf
-        typical[bars] = np.mean(span[bars] / np.maximum(np.abs(ohlc[3, bars]), 1e-300))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        gap = np.abs(np.log(ohlc[0, 1:] / ohlc[3, :-1]))
-    jumps = np.r_[False, (gap > np.log(1.3)) & (gap > 4 * typical[1:])] & (ohlc.min() > 0)
-    context = np.convolve(span, np.full(CONTEXT, 1 / CONTEXT), "valid")[:-1]
-    return jumps, np.r_[np.zeros(CONTEXT, bool), context < (MIN_TICKS - 0.01) * tick[CONTEXT:]]
+    context = np.convolve(ohlc[1] - ohlc[2], np.full(CONTEXT, 1 / CONTEXT), "valid")[:-1]
+    return np.r_[np.zeros(CONTEXT, bool), context < (MIN_TICKS - 0.01) * tick[CONTEXT:]]
 
 
-def clean(candles: Candles) -> Candles:
-    """Drop filler bars, and break the series wherever one bar says nothing about the next."""
-    name = candles.symbol or "prices"
+def _spacing_breaks(candles: Candles, notes: Notes) -> Array:
+    """Breaks at holes, and around every bar that is not of the series' main timeframe."""
+    breaks, instants = np.zeros(len(candles), bool), candles.instants
+    if instants is None:
+        return breaks
+    steps = bar_steps(instants)
+    main = commonest(steps)
+    other = steps != main
+    notes.count(candles.symbol, other.sum(), f"bars of another timeframe than {spelled(main)} yield no patterns")
+    if (~other).sum() > 1:
+        breaks[~other] = holes(instants[~other])
+    after_other = np.r_[False, other[:-1]]
+    notes.count(candles.symbol, (breaks & ~after_other).sum(), "breaks at holes far longer than the usual closures")
+    return breaks | other | after_other
+
+
+def clean(candles: Candles, notes: Notes) -> Candles:
+    """Drop filler bars and wild ticks, and break the series wherever one bar says nothing about the next."""
+    name = candles.symbol
     if len(candles) > CONTEXT and (candles.high == candles.low).all():
         cause = (
             "prices are constant" if np.ptp(candles.close) == 0 else "every bar is one price, as in a close-only file"
         )
-        raise InputError(f"{name}: {cause}, so there are no candles")
+        raise InputError(f"{cause}, so there are no candles")
     padding = fillers(candles)
-    report(candles, padding.sum(), "flat filler bars dropped")
+    notes.count(name, padding.sum(), "flat filler bars dropped")
     candles = replace(candles, row=candles.rows).kept(~padding)
+    wild = wild_bars(candles)
+    notes.count(name, wild.sum(), "bars dropped: a wild tick, far from the prices around it")
+    candles = candles.broken_at(wild).kept(~wild)
     if len(candles) <= CONTEXT:
-        raise InputError(f"{name}: too few bars ({len(candles)}); a pattern needs at least {CONTEXT + 1}")
-    instants = candles.instants
-    holes = np.zeros(len(candles), bool) if instants is None else _holes(instants)
-    jumps, coarse = _jumps_and_coarse(candles.ohlc)
-    report(candles, holes.sum(), "breaks at holes far longer than the usual closures")
-    report(candles, jumps.sum(), "breaks at split-sized jumps")
-    report(candles, coarse.sum(), f"bars in stretches under {MIN_TICKS} ticks tall yield no patterns")
-    return replace(candles, breaks=candles.breaks | holes | jumps | coarse)
+        raise InputError(f"too few bars ({len(candles)}); a pattern needs at least {CONTEXT + 1}")
+    spacing, jumps, coarse = _spacing_breaks(candles, notes), splits(candles.ohlc), _coarse(candles.ohlc)
+    notes.count(name, jumps.sum(), "breaks at split-sized jumps")
+    notes.count(name, coarse.sum(), f"bars in stretches under {MIN_TICKS} ticks tall yield no patterns")
+    return candles.broken_at(spacing | jumps | coarse)

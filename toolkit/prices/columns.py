@@ -1,74 +1,92 @@
-"""Which column is which: one vocabulary of headers, for every vendor."""
+"""Where a table's header ends, and which column is which."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
 
 from toolkit.candles import FIELDS
-from toolkit.errors import InputError, UsageError
-from toolkit.prices.tables import plain
+from toolkit.errors import UsageError
+from toolkit.prices.headers import VOCABULARY, best_columns, has_prices, names_prices, role_of, ticker_columns
+from toolkit.prices.tables import NotPrices, Table, plain
 from toolkit.prices.times import CLOCK
 
-# Within a role, earlier words win: "Close" beats "Last", and "Date" beats "Unix".
-_VOCABULARY = {
-    "date": "date datetime tradedate tradingdate dt day fecha data datum tarih 日期 交易日期 日付 дата 날짜",
-    "time": "time timestamp opentime gmttime localtime utctime timeutc starttime timeopen timeperiodstart "
-    "tsevent hora heure zeit uhrzeit czas ora 时间 時間 время unix unixtimestamp epoch ts t",
-    "open": "open opening first o apertura abertura ouverture ouv eröffnung eröffnungskurs erster otwarcie "
-    "açılış 开盘 开盘价 開盤價 始値 откр открытие 시가",
-    "high": "high highest max maximum h máximo máxima massimo plushaut haut hoch tageshoch najwyższy hoog "
-    "yüksek 最高 最高价 最高價 高値 макс максимум 고가",
-    "low": "low lowest min minimum l mínimo mínima plusbas bas tief tagestief najniższy laag "
-    "düşük 最低 最低价 最低價 安値 мин минимум 저가",
-    "close": "close closelast closing c cierre fechamento chiusura clôture schluss schlusskurs zamknięcie slot "
-    "kapanış 收盘 收盘价 收盤價 終値 закрытие 종가 last latest último dernier zuletzt letzter ostatnio şimdi "
-    "settle ltp price цена",
-    "volume": "tickvol tickvolume volume vol v volumen wolumen sharestraded totaltradedquantity 成交量 出来高 "
-    "объём 거래량",
-    "symbol": "symbol ticker tscode code instrument pair securityid 股票代码 代码 name",
-}
-_WORDS = {plain(word): (role, rank) for role, words in _VOCABULARY.items() for rank, word in enumerate(words.split())}
-_QUALIFIERS = ("price", "bid", "mid", "ask", "adj", "adjusted")  # in order of preference
+Columns = dict[str, int]  # each role's column
 _HINT = "name them with --columns, as in --columns time,open,high,low,close or --columns open=Start,close=End"
+_FIGURE = re.compile(r"\W*\d[\d\W_TAPMZ]*([eE][-+]?\d+)?")  # a number, a date or a time
+_DATE = re.compile(r"\d+[-./]\w+[-./]\d+|\d{8}")
+_TICKER_LABELS = ("ticker", "tickers", "symbol", "symbols")
 
 
 @dataclass(frozen=True)
 class Layout:
+    header: list[str]  # a name for each column; "" where it has none
     first_row: int
-    series: dict[str, dict[str, int]]  # for each ticker that has columns of its own, each role's column
+    titles: int  # rows above the first that are neither blank nor header
+    series: dict[str, Columns]  # by ticker, where each has columns of its own; else under ""
+    spare: dict[str, Columns] = field(default_factory=dict)  # further sets of prices, read only when asked for
+    told: frozenset[str] = frozenset()  # the roles that the user named
+    by_position: bool = False
 
 
-def _meaning(header: str) -> tuple[str, float] | None:
-    if found := _WORDS.get(plain(header)):
-        return found
-    # "Open Price", "AAPL.Close", "1. open", "Close (USD)", "Volume BTC"; but not "Prev Close" or "52W High".
-    header = re.sub(r"^\d+[a-z]?\. |^[A-Z^]+\.(?=[A-Z][a-z])|[(\[].*[)\]]", "", header.strip())
-    words = [plain(word) for word in re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", header) if word]
-    extras = [word for word in words if word in _QUALIFIERS]
-    rest = [word for word in words if word not in extras]
-    found = _WORDS.get("volume" if rest[:1] == ["volume"] else "".join(rest))
-    return found and (found[0], found[1] + 0.1 + sum(_QUALIFIERS.index(word) for word in extras) / 20)
+def _filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
 
 
-def _roles(header: list[str], columns: list[int]) -> dict[str, int]:
-    known = sorted((meaning[1], n, meaning[0]) for n in columns if (meaning := _meaning(header[n])))
-    return {role: n for _, n, role in reversed(known)}
+def _width(row: list[str]) -> int:
+    return max((n + 1 for n, cell in enumerate(row) if cell.strip()), default=0)
 
 
 def _is_data(row: list[str]) -> bool:
-    return sum(bool(re.fullmatch(r"\W*\d[\d\W_TAPMZ]*", cell)) for cell in row) >= 2
+    return sum(bool(_FIGURE.fullmatch(cell)) for cell in row) >= 2 or bool(row and _DATE.match(row[0].strip()))
 
 
-def _by_position(row: list[str]) -> dict[str, int]:
-    """Without a header: a ticker perhaps, the time in one column or two, then the usual order."""
-    names = ["symbol"] if re.fullmatch(r"[A-Za-z][\w.=^/-]*", row[0].strip()) else []
-    two_columns = re.fullmatch(CLOCK, "".join(row[len(names) + 1 :][:1]).strip())
+def _is_numbering(row: list[str]) -> bool:
+    """The names that programs give to columns without any: 0,1,2 in pandas, V1,V2,V3 in R."""
+    cells = [cell.strip() for cell in row if cell.strip() not in ("", "Unnamed: 0")]
+    found = [re.fullmatch(r"[A-Za-z_ ]*(\d{1,3})(\.0)?", cell) for cell in cells]
+    numbers = [int(match[1]) for match in found if match]
+    return len(cells) >= 4 and numbers in (list(range(len(cells))), list(range(1, len(cells) + 1)))
+
+
+def _roles(row: list[str]) -> Columns:
+    return best_columns(dict(enumerate(row)))
+
+
+def _header_row(table: Table) -> tuple[int | None, int]:
+    """The row that names the fields, if any does, and the row after which the data starts."""
+    head = table.head[: table.header_rows]
+    wordy = [n for n, row in enumerate(head) if sum(bool(_FIGURE.fullmatch(cell)) for cell in row) * 2 < _filled(row)]
+    if named := [n for n in wordy if names_prices(head[n])]:
+        at = max(named, key=lambda n: len(_roles(head[n])))
+        return at, at
+    if table.header_rows:
+        return 0, 0
+    widest = max(map(_filled, head))
+    usual = Counter(_filled(row) for row in head if _is_data(row)).most_common(1)
+    full = [n for n, row in enumerate(head) if _filled(row) > (usual[0][0] if usual else widest) / 2]
+    data = next((n for n in full if _is_data(head[n]) and not _is_numbering(head[n])), len(head))
+    if above := [n for n in full if n < data]:
+        at = max(reversed(above), key=lambda n: len(_roles(head[n])))
+        return at, at
+    return None, data - 1
+
+
+def _by_position(row: list[str], header: list[str]) -> Columns:
+    """Without names: a row counter and a ticker perhaps, the time in one column or two, then the usual order."""
+    cells = [cell.strip() for cell in row[: _width(row)]]
+    unnumbered = bool(header) and header[0].strip() in ("", "Unnamed: 0")
+    counts_rows = cells[0].isdigit() and len(cells[0]) < 8 and (unnumbered or _DATE.match("".join(cells[1:2])))
+    names = ["-"] if counts_rows and len(cells) > 5 else []
+    if re.fullmatch(r"[A-Za-z^][\w.=^/-]*", cells[len(names)]):
+        names.append("symbol")
+    two_columns = re.fullmatch(CLOCK, "".join(cells[len(names) + 1 :][:1]))
     names += ["date", "time"] if two_columns else ["time"]
-    return {role: n for n, role in enumerate([*names, *FIELDS, "volume"][: len(row)])}
+    return {role: n for n, role in enumerate([*names, *FIELDS, "volume"][: len(cells)]) if role != "-"}
 
 
-def _as_told(columns: str, header: list[str], found: dict[str, int]) -> dict[str, int]:
+def _as_told(columns: str, header: list[str]) -> Columns:
     entries = [entry.strip() for entry in columns.split(",")]
     if "=" not in columns:
         told = {role.lower(): n for n, role in enumerate(entries) if role not in ("", "-", "_")}
@@ -76,40 +94,160 @@ def _as_told(columns: str, header: list[str], found: dict[str, int]) -> dict[str
         told, names = {}, [plain(name) for name in header]
         for role, _, name in (entry.partition("=") for entry in entries):
             if not name or plain(name) not in names:
-                raise InputError(f"--columns asks for {name or role!r}, but the columns are {', '.join(header)}")
-            told[role.lower()] = names.index(plain(name))
-        told |= {role: n for role, n in found.items() if role not in told and n not in told.values()}
-    if unknown := told.keys() - _VOCABULARY.keys():
-        raise UsageError(f"--columns takes {', '.join(_VOCABULARY)} or - to skip one, not {min(unknown)!r}")
+                raise NotPrices(f"--columns asks for {name or role!r}, but the columns are {', '.join(header)}")
+            told[role.lower()] = header.index(name) if name in header else names.index(plain(name))
+    if unknown := told.keys() - VOCABULARY.keys():
+        raise UsageError(f"--columns takes {', '.join(VOCABULARY)} or - to skip one, not {min(unknown)!r}")
     if max(told.values(), default=0) >= len(header):
-        raise InputError(f"--columns names {len(entries)} columns, but there are only {len(header)}")
+        raise NotPrices(f"--columns names {len(entries)} columns, but there are only {len(header)}")
     return told
 
 
-def find_layout(head: list[list[str]], columns: str | None = None) -> Layout:
+def _fits(header: list[str], rows: list[list[str]]) -> int:
+    """How many rows make a candle under this header."""
+    columns, count = _roles(header), 0
+    for row in rows:
+        cells = [re.sub(r"[$\s]", "", row[columns[name]]).replace(",", ".") for name in FIELDS]
+        if all(re.fullmatch(r"-?\d+\.?\d*([eE][-+]?\d+)?", cell) for cell in cells):
+            prices = [float(cell) for cell in cells]
+            count += prices[1] == max(prices) and prices[2] == min(prices)
+    return count
+
+
+def _widened(header: list[str], body: list[list[str]]) -> list[str]:
+    """A header with fewer names than the rows have cells gets blanks where they make the rows candles.
+
+    The time of day often goes unnamed after the date, and R leaves out the name of the first column.
+    """
+    usual = Counter(_width(row) for row in body if _is_data(row)).most_common(1)
+    names = header[: _width(header)]
+    if not usual or usual[0][0] <= len(names) or not has_prices(_roles(names)):
+        return header
+    width = usual[0][0]
+    rows = [row for row in body if _width(row) == width]
+    first_price = min(_roles(names)[name] for name in FIELDS)
+    choices = [names]
+    for count in range(1, min(width - len(names), 3) + 1):
+        choices += [names[:at] + [""] * count + names[at:] for at in range(first_price, -1, -1)]
+
+    def merit(choice: list[str]) -> tuple[int, int]:
+        columns = _roles(choice)
+        dated = sum(bool(_DATE.match(row[columns["date"]].strip())) for row in rows) if "date" in columns else 0
+        return _fits(choice, rows), dated
+
+    best = max(choices, key=merit)
+    return best + [""] * (width - len(best))
+
+
+def _unmerged(row: list[str], width: int) -> list[str]:
+    """A merged cell leaves its text in the first of its columns only."""
+    cells = [cell.strip() for cell in row] + [""] * (width - len(row))
+    for n in range(1, len(cells)):
+        cells[n] = cells[n] or cells[n - 1]
+    return cells
+
+
+def _under_tickers(fields: list[str], tickers: list[str], typed: bool) -> dict[str, Columns]:
+    """Each ticker's columns, if a second header row does hold tickers."""
+    width = max(_width(fields), _width(tickers))
+    labelled = typed or (bool(tickers) and plain(tickers[0]) in _TICKER_LABELS)
+    own: dict[str, dict[int, str]] = defaultdict(dict)
+    for n, (ticker, name) in enumerate(zip(_unmerged(tickers, width)[:width], _unmerged(fields, width), strict=False)):
+        if ticker and (n or plain(ticker) not in _TICKER_LABELS):
+            own[ticker][n] = name
+    series = {ticker: best_columns(names) for ticker, names in own.items()}
+    series = {ticker: columns for ticker, columns in series.items() if "close" in columns}
+    return series if sum(map(has_prices, series.values())) >= (1 if labelled else 2) else {}
+
+
+def _side_by_side(header: list[str]) -> dict[str, Columns]:
+    """Tables beside each other under the same headers, numbered from 1."""
+    blocks: dict[int, dict[int, str]] = defaultdict(dict)
+    seen: Counter[str] = Counter()
+    for n, name in enumerate(header):
+        seen[plain(name)] += 1
+        blocks[seen[plain(name)]][n] = name
+    series = {str(number): best_columns(names) for number, names in blocks.items()}
+    return {number: columns for number, columns in series.items() if has_prices(columns)}
+
+
+def _one_row_sets(header: list[str]) -> tuple[dict[str, Columns], dict[str, Columns]]:
+    """The series that one header row names, and the spare sets beside them."""
+    tickers, blocks = ticker_columns(header), _side_by_side(header)
+    if len(blocks) > 1:
+        return blocks, {}
+    taken = {n for columns in tickers.values() for role, n in columns.items()}
+    untaken = best_columns({n: name for n, name in enumerate(header) if n not in taken})
+    if tickers and not has_prices(untaken):
+        return tickers, {}
+    for side in ("bid", "mid", "ask"):
+        quotes = best_columns({n: name for n, name in enumerate(header) if side in name.casefold()})
+        if has_prices(quotes) and quotes["close"] != untaken["close"]:
+            tickers[side] = quotes
+    return {"": untaken}, tickers
+
+
+def _check(layout: Layout) -> None:
+    columns = max(layout.series.values(), key=has_prices)
+    missing = [name for name in FIELDS if name not in columns]
+    if missing == ["open", "high", "low"] or (layout.by_position and missing):
+        raise NotPrices(
+            f"it has closing prices only, and candles need open, high, low and close; if they are there, {_HINT}"
+        )
+    if missing:
+        raise NotPrices(f"no {', '.join(missing)} among its columns ({', '.join(layout.header)[:200]}); {_HINT}")
+
+
+def _named_layout(table: Table, at: int) -> Layout:
+    head, typed = table.head, table.header_rows is not None
+    series: dict[str, Columns] = {}
+    spare: dict[str, Columns] = {}
+    header, header_rows = head[at], {at}
+    for other in (n for n in (at + 1, at - 1) if 0 <= n < (table.header_rows or len(head))):
+        if series := _under_tickers(header, head[other], typed):
+            header_rows.add(other)
+            break
+    # pandas names the index in a row of its own, under the others.
+    below = max(header_rows) + 1
+    if series and not typed and below < len(head) and not any(head[below][2:]) and not _is_data(head[below]):
+        header_rows.add(below)
+    header_rows = set(range(table.header_rows)) if table.header_rows else header_rows
+    first_row = max(header_rows) + 1
+    if series:
+        shared = ((n, cell) for row in header_rows for n, cell in enumerate(head[row]))
+        times = {n: cell for n, cell in shared if role_of(cell) in ("date", "time")}
+        prices = {n for columns in series.values() for n in columns.values()}
+        width = max(len(head[row]) for row in header_rows)
+        header = [times.get(n, name if n in prices else "") for n, name in enumerate(_unmerged(header, width))]
+    else:
+        header = header if typed else _widened(header, head[first_row:])
+        series, spare = _one_row_sets(header)
+    titles = sum(bool(_filled(head[n])) for n in range(first_row) if n not in header_rows)
+    return Layout(header, first_row, titles, series, spare)
+
+
+def find_layout(table: Table, columns: str | None = None) -> Layout:
     """Find the header, if there is one, under any titles, and say where each role's cells are."""
-    widest = max(sum(bool(cell.strip()) for cell in row) for row in head)
-    full = [n for n, row in enumerate(head) if sum(bool(cell.strip()) for cell in row) > widest / 2]
-    data = next((n for n in full if _is_data(head[n])), len(head))
-    above = [n for n in full if n < data]
-    if not above and data == len(head):
-        raise InputError("it holds no table of prices")
-    at = max(reversed(above), key=lambda n: len(_roles(head[n], list(range(len(head[n]))))), default=None)
-    header = head[data if at is None else at]
-    everything = list(range(len(header)))
-    series = {"": _by_position(header) if at is None else _roles(header, everything)}
-    tickers = next((head[n] for n in above if n != at and plain(head[n][0]) in ("ticker", "symbols")), None)
+    at, last = _header_row(table)
+    if at is None or _is_numbering(table.head[at]):
+        body = [row for row in table.head[last + 1 :] if _filled(row)]
+        if not body:
+            raise NotPrices("it holds no table of prices")
+        numbering = [] if at is None else table.head[at]
+        usual = Counter(map(_filled, body)).most_common(1)[0][0]
+        typical = max(body, key=lambda row: (_is_data(row), _filled(row) == usual))
+        titles = sum(bool(_filled(row)) for row in table.head[: last + 1]) - (at is not None)
+        header = numbering + [""] * (_width(typical) - len(numbering))
+        layout = Layout(header, last + 1, titles, {"": _by_position(typical, numbering)}, by_position=True)
+    else:
+        layout = _named_layout(table, at)
     if columns:
-        series = {"": _as_told(columns, header, {} if at is None else series[""])}
-    elif tickers:
-        own = {name: [n for n in everything[1 : len(tickers)] if tickers[n] == name] for name in tickers[1:] if name}
-        series = {name: {"date": 0} | _roles(header, mine) for name, mine in own.items()}
-    for roles in series.values():
-        missing = [field for field in FIELDS if field not in roles]
-        if missing == ["open", "high", "low"] or (at is None and missing):
-            raise InputError(
-                f"it has closing prices only, and candles need open, high, low and close; if they are there, {_HINT}"
-            )
-        if missing:
-            raise InputError(f"no {', '.join(missing)} among its columns ({', '.join(header)[:200]}); {_HINT}")
-    return Layout(data, series)
+        told = _as_told(columns, layout.header)
+        # Names add to what the headers say; positions replace it.
+        keeps = "=" in columns and not layout.by_position
+        series = layout.series if keeps and not told.keys() & set(FIELDS) else {"": layout.series.get("", {})}
+        for ticker, found in series.items():
+            series[ticker] = {role: n for role, n in found.items() if keeps and n not in told.values()} | told
+        layout = replace(layout, series=series, spare={}, told=frozenset(told), by_position=not keeps and at is None)
+    _check(layout)
+    return layout

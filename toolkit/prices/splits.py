@@ -12,7 +12,7 @@ import numpy as np
 from toolkit.candles import Array, Candles
 from toolkit.errors import UsageError
 
-_TIMEFRAME = re.compile(r"\d+(s|m|min|h|hr|d|w|wk|mo)|(m|h|d|w|mn)\d+|[dw]|daily|hourly|weekly|monthly")
+TIMEFRAME = r"\d+(?:s|m|min|h|hr|d|w|wk|mo)|(?:m|h|d|w|mn)\d+|[dw]|daily|hourly|weekly|monthly"
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Splits:
 
 def market(symbol: str) -> str:
     """What EURUSD_1h, eurusd-daily and EURUSD60 have in common."""
-    words = [word for word in re.split(r"[\W_]+", symbol.lower()) if word and not _TIMEFRAME.fullmatch(word)]
+    words = [word for word in re.split(r"[\W_]+", symbol.lower()) if word and not re.fullmatch(TIMEFRAME, word)]
     return re.sub(r"(?<=[a-z]{3})(\d+|daily|weekly)$", "", words[0]) if words else symbol
 
 

@@ -1,35 +1,34 @@
-"""From a file as people save it to a grid of cells, and from cells to numbers."""
+"""Text and DataFrames as grids of cells."""
 
 from __future__ import annotations
 
 import csv
-import gzip
 import io
 import re
 import unicodedata
-import zipfile
-import zlib
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from toolkit.candles import Array
 from toolkit.errors import InputError
-from toolkit.files import read_text
+from toolkit.prices.cells import TEXT
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".xlsx")
-_HEAD_ROWS = 60
+HEAD_ROWS = 200  # in which the header is looked for
+_SEPARATORS = "\t;|,"  # commas come last, because they occur inside cells too
+_LEAST_TIME = 10**7  # a larger number in an index may be 20240112 or a Unix time; a smaller one counts rows
+
+
+class NotPrices(InputError):
+    """The file holds something else, rather than prices with a fault."""
 
 
 @dataclass(frozen=True)
 class Table:
-    head: list[list[str]]  # the first rows, titles and header included
-    rows_from: Callable[[int], pd.DataFrame]  # the rows from one on; columns and rows count from 0
+    head: list[list[str]]  # the first rows as text, titles and header included
+    rows_from: Callable[[int], pd.DataFrame]  # the rows from one of `head` on; columns and rows count from 0
+    header_rows: int | None = None  # where the format itself tells the header from the data
 
 
 def plain(name: object) -> str:
@@ -42,100 +41,88 @@ def _split(lines: list[str], separator: str) -> list[list[str]]:
 
 
 def _separator(lines: list[str]) -> str:
-    """The first that splits most lines. Commas and spaces come last: they occur inside cells too."""
+    """The first that splits most lines; or else, under a long preamble, the last line."""
     filled = [line for line in lines if line.strip()]
-    for least in (3, 2):
-        for separator in "\t;|, ":
-            widths = Counter(len(row) for row in _split(filled, separator))
-            if sum(count for width, count in widths.items() if width >= least) * 2 >= len(filled):
-                return separator
-    return ","
+    widths = {separator: [len(row) for row in _split(filled, separator)] for separator in _SEPARATORS + " "}
+
+    def splits_most(separator: str, cells: int) -> bool:
+        return sum(width >= cells for width in widths[separator]) * 2 >= len(filled)
+
+    choices = [separator for separator in _SEPARATORS if splits_most(separator, 3)]
+    choices += [separator for separator in _SEPARATORS if filled and widths[separator][-1] >= 5]
+    choices += [
+        separator
+        for separator, cells in zip(" \t;|, ", (3, 2, 2, 2, 2, 2), strict=True)
+        if splits_most(separator, cells)
+    ]
+    return choices[0] if choices else ","
 
 
-def _text_table(text: str) -> Table:
-    lines = list(islice(io.StringIO(text[:2_000_000], newline=""), _HEAD_ROWS))
+def _parse(body: str, separator: str, width: int) -> pd.DataFrame:
+    """Every cell stays text, NA included, until a whole column has shown how it is written."""
+    rows = pd.read_csv(
+        io.BytesIO((separator.join("_" * width) + "\n").encode() + body.encode()), sep=separator, dtype=TEXT,
+        usecols=range(width), na_filter=False, skipinitialspace=True, skip_blank_lines=False, index_col=False,
+    )  # fmt: skip
+    return rows.set_axis(range(width), axis=1)
+
+
+def _parse_quoted(body: str, separator: str, width: int) -> pd.DataFrame:
+    """A quote that is never closed would swallow the rows after it, so such a line loses its quotes."""
+    try:
+        rows = _parse(body, separator, width)
+        if len(rows) >= max(body.count("\n"), body.count("\r")):
+            return rows
+        row_in_cell = rf"[\r\n](?:[^\r\n]*\d[^\r\n]*[{separator}]){{2}}"
+        if not any(rows[column].str.contains(row_in_cell).any() for column in rows):
+            return rows  # a remark of several lines
+    except pd.errors.ParserError:
+        pass
+    lines = [line.replace('"', "") if line.count('"') % 2 else line for line in re.split(r"\r\n?|\n", body)]
+    return _parse("\n".join(lines), separator, width)
+
+
+def text_table(text: str) -> Table:
+    lines = list(islice(io.StringIO(text[:8_000_000], newline=""), HEAD_ROWS))
     separator = _separator(lines)
     head = _split(lines, separator)
 
     def rows_from(start: int) -> pd.DataFrame:
-        body = text[sum(map(len, lines[:start])) :].encode()
-        width = max(map(len, head))
-        # Numbers stay text until a whole column has shown how they are written.
-        rows = pd.read_csv(
-            io.BytesIO(separator.join("_" * width).encode() + b"\n" + body), sep=separator, dtype=str,
-            skipinitialspace=True, skip_blank_lines=False, index_col=False,
-        )  # fmt: skip
-        return rows.set_axis(range(width), axis=1).set_axis(range(start, start + len(rows)))
+        body = text[sum(map(len, lines[:start])) :]
+        width = max(map(len, head)) + 1  # the spare column shows which later rows are too long
+        try:
+            rows = (_parse_quoted if '"' in body else _parse)(body, separator, width)
+        except pd.errors.ParserError as error:
+            raise InputError(f"its rows do not all fit the header ({error})") from error
+        return rows.set_axis(range(start, start + len(rows)))
 
     return Table(head, rows_from)
 
 
-def _grid_table(cells: pd.DataFrame) -> Table:
-    head = cells.head(_HEAD_ROWS).astype(object).fillna("").astype(str).to_numpy().tolist()
-    return Table(head, lambda start: cells.iloc[start:].infer_objects())
+def _head(cells: pd.DataFrame) -> list[list[str]]:
+    first = cells.head(HEAD_ROWS)
+    values, missing = first.to_numpy(object), first.isna().to_numpy()
+    return [
+        ["" if gone else str(cell) for cell, gone in zip(*row, strict=True)]
+        for row in zip(values, missing, strict=True)
+    ]
+
+
+def grid_table(cells: pd.DataFrame) -> Table:
+    """Typed cells with the header somewhere among them, as on a sheet."""
+    return Table(_head(cells), lambda start: cells.iloc[start:].infer_objects())
 
 
 def frame_table(frame: pd.DataFrame) -> Table:
     """A DataFrame's column names become header rows, and a meaningful index becomes columns."""
-    if not pd.api.types.is_integer_dtype(frame.index) or frame.index.name:
-        frame = frame.reset_index(allow_duplicates=True)
-    head = [[str(name) for name in frame.columns.get_level_values(n)] for n in range(frame.columns.nlevels)]
-    if len(head) > 1:  # as yfinance saves them, with each level's name in front
-        head = [[str(level or "Ticker"), *row[1:]] for level, row in zip(frame.columns.names, head, strict=True)]
-    body = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(range(len(head), len(head) + len(frame)))
-    return Table(head + _grid_table(body).head, lambda start: body.loc[start:])
-
-
-def read_table(path: Path) -> Table:
-    try:
-        match path.suffix.lower():
-            case ".parquet":
-                table = frame_table(pd.read_parquet(path))
-            case ".xlsx":
-                sheets = pd.read_excel(path, sheet_name=None, header=None, engine="openpyxl")
-                table = _grid_table(max(sheets.values(), key=len))
-            case _:
-                table = _text_table(read_text(path))
-    except (ValueError, KeyError, EOFError, csv.Error, gzip.BadGzipFile, zlib.error, zipfile.BadZipFile) as error:
-        raise InputError(f"it is damaged, or not a {path.suffix or 'text'} file ({error})") from error
-    if not any(cell.strip() for row in table.head for cell in row):
-        raise InputError("it is empty")
-    return table
-
-
-_DRESSING = re.compile(r"[\s'’$€£¥₹]|^R\$|^[A-Z]{3}|[A-Z]{3}$")
-_UNITS = {"K": 1e3, "M": 1e6, "B": 1e9}
-_GROUPED = r"-?[1-9]\d{0,2}(?:%s\d{2,3})*%s\d{3}"
-
-
-def decimal_mark(cells: pd.DataFrame) -> str:
-    """ "." or ",", from the numbers that can be read only one way."""
-    sample = cells.iloc[:: max(1, len(cells) // 2000)].select_dtypes(exclude="number")
-    text = pd.Series(sample.to_numpy().ravel()).dropna().astype(str).str.replace(_DRESSING, "", regex=True)
-    votes = {}
-    for mark, sign in ((".", r"\."), (",", ",")):
-        votes[mark] = (text.str.fullmatch(rf"-?[\d.,]*{sign}\d+") & ~text.str.fullmatch(_GROUPED % (sign, sign))).sum()
-    if any(votes.values()):
-        return max(votes, key=lambda mark: votes[mark])
-    # Every mark has three digits after it. Beside whole numbers in the hundreds, it groups thousands.
-    hundreds = text.str.fullmatch(r"\d{3}").any()
-    if text.str.contains(",").any():
-        if not hundreds:
-            example = text[text.str.contains(",")].iloc[0]
-            raise InputError(f"the comma in {example} may mark thousands or decimals; say which with --decimal")
-        return "."
-    return "," if hundreds and text.str.fullmatch(r"\d{1,3}|\d\.\d{3}").all() else "."
-
-
-def numbers(column: pd.Series, decimal: str) -> Array:
-    """NaN where a cell holds no number. Currency signs, thousands marks and K, M or B are understood."""
-    if decimal == "." or pd.api.types.is_numeric_dtype(column):
-        try:
-            return column.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
-        except (ValueError, TypeError):
-            pass  # some cell is more than a bare number
-    text = column.astype(str).str.normalize("NFKC").str.replace(_DRESSING, "", regex=True).str.replace("−", "-")
-    text = text.str.replace("," if decimal == "." else ".", "").str.replace(",", ".")
-    unit = text.str[-1].str.upper().map(_UNITS).fillna(1.0).to_numpy(float)
-    text = text.str.rstrip("KMBkmb")
-    return text.where(text.str.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")).astype(float).to_numpy() * unit
+    index = frame.index
+    counts_rows = pd.api.types.is_integer_dtype(index) and not index.name and not (index > _LEAST_TIME).any()
+    levels = range(frame.columns.nlevels)
+    head = [[str(name) for name in frame.columns.get_level_values(level)] for level in levels]
+    body = frame.set_axis(range(frame.shape[1]), axis=1)
+    if not counts_rows:
+        names = ["" if name is None else str(name) for name in index.names]
+        head = [(names if level == 0 else [""] * len(names)) + head[level] for level in levels]
+        body = body.reset_index(names=[f"index {n}" for n in range(len(names))])
+    body = body.set_axis(range(body.shape[1]), axis=1).set_axis(range(len(head), len(head) + len(body)))
+    return Table(head + _head(body), lambda start: body.loc[start:], header_rows=len(head))

@@ -2,77 +2,112 @@
 
 from __future__ import annotations
 
+import datetime
 import re
 import warnings
+from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
 from toolkit.candles import Array
 from toolkit.errors import InputError
+from toolkit.prices.cells import TEXT, as_text, is_instance, matches, numbers, sample
+from toolkit.prices.zones import split_zones, utc_offsets
 
-Times = tuple[Array, Array | None]  # clock times, NaT where unreadable; the clock's offset from UTC
 CLOCK = r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?(\s?[AaPp][Mm])?"
-_ZONE = r"\s?(?:Z|(?:UTC|GMT)?[+-]\d\d(?::?\d\d)?|UTC|GMT)$"
 _UNIT = "datetime64[ms]"
+_ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:[\d:.]+)?"
+_MAX_LAYOUTS = 30  # tried on one column; each cell that fits none costs a try
+_LEAST_UNIX = 1e8  # seconds, in 1973; smaller numbers count something else
+_MONTHS = {
+    "Jan": "january janv ene gen", "Feb": "february févr fév fev", "Mar": "march mär märz mrz mars",
+    "Apr": "april avr abr", "May": "mai mag", "Jun": "june juin juni giu", "Jul": "july juil juli lug",
+    "Aug": "august août ago", "Sep": "september sept set", "Oct": "october okt out ott", "Nov": "november",
+    "Dec": "december déc dez dic",
+}  # fmt: skip
+_MONTH_OF = {word: month for month, words in _MONTHS.items() for word in (month.lower(), *words.split())}
 
 
-def _from_numbers(values: pd.Series) -> Times:
-    typical = values.median()
+class UnclearDateOrder(InputError):
+    """The dates make equal sense day first and month first."""
+
+
+@dataclass(frozen=True, eq=False)
+class Times:
+    clock: Array  # datetime64[ms]; NaT where unreadable
+    utc_offset: Array | None = None
+    date_order: str | None = None  # "dmy" or "mdy", where the dates had to show it
+
+    @property
+    def instants(self) -> Array:
+        return self.clock if self.utc_offset is None else self.clock - self.utc_offset
+
+
+def _from_milliseconds(values: Array) -> Array:
+    """Since 1970. What lies more than some centuries from then is no time."""
+    known = np.abs(values) < 7e12
+    return np.where(known, np.where(known, values, 0).round().astype(np.int64).astype(_UNIT), np.datetime64("NaT"))
+
+
+def _from_numbers(values: Array) -> Times:
+    known = values[np.isfinite(values)]
+    typical = np.median(known) if len(known) else 0
     for digits, layout in ((8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
         if 1800 <= typical / 10 ** (digits - 4) < 2200:
-            text = values.round().astype("Int64").astype(str)
-            return pd.to_datetime(text, format=layout, errors="coerce").to_numpy(_UNIT), None
+            whole = np.where((values >= 10 ** (digits - 1)) & (values < 10**digits), values, 0).round()
+            clock = pd.to_datetime(whole.astype(np.int64).astype(str), format=layout, errors="coerce")
+            if clock.notna().mean() > 0.5 or digits == 8:  # else milliseconds of the 1970s
+                return Times(clock.to_numpy(_UNIT))
     if 10_000 < typical < 80_000:  # a spreadsheet's day numbers
-        return pd.to_datetime(values, unit="D", origin="1899-12-30", errors="coerce").dt.round("s").to_numpy(
-            _UNIT
-        ), None
-    # Unix times. Exchanges have changed their unit in mid-file, so each value shows its own.
-    per_second = 1000.0 ** np.digitize(values.abs(), [2e10, 2e13, 2e16])
-    milliseconds = (values / per_second * 1000).round().where((typical > 1e8) & (values.abs() < 1e19))
-    return pd.to_datetime(milliseconds, unit="ms", errors="coerce").to_numpy(_UNIT), np.zeros(
-        len(values), "timedelta64[m]"
-    )
+        seconds = np.where(values > 366, (values - 25_569) * 86_400, np.nan).round()
+        return Times(_from_milliseconds(seconds * 1000))
+    if abs(typical) < _LEAST_UNIX:
+        return Times(np.full(len(values), "NaT", _UNIT))
+    # Unix times. Exchanges have changed their unit in mid-file, so each value shows its own,
+    # unless the times reach back past 1970, where values are small in any unit.
+    if (known < -_LEAST_UNIX).any():
+        size = np.full(len(values), np.abs(known).max())
+    else:
+        size, values = values, np.where(values >= _LEAST_UNIX, values, np.nan)
+    per_second = 1000.0 ** np.digitize(size, [2e10, 2e13, 2e16])
+    return Times(_from_milliseconds(values / per_second * 1000), np.zeros(len(values), "timedelta64[m]"))
 
 
-def _split_zone(text: pd.Series) -> tuple[pd.Series, Array | None]:
-    zoned = rf"(:\d\d(?:\.\d+)?(?: ?[AP]M)?){_ZONE}"
-    if not any(re.search(zoned, cell) for cell in pd.concat([text.head(50), text.tail(50)]).dropna()):
-        return text, None
-    parts = text.str.extract(r":\d\d.*?([+-])(\d\d):?(\d\d)?$")
-    minutes = (parts[1].astype(float) * 60 + parts[2].astype(float).fillna(0)) * np.where(parts[0] == "-", -1, 1)
-    return text.str.replace(zoned, r"\1", regex=True), minutes.fillna(0).to_numpy().astype("timedelta64[m]")
-
-
-def _in_order(text: pd.Series, day_first: bool) -> pd.Series:
+def _in_order(text: pd.Series, day_first: bool) -> Array:
     """Read by the layouts that the cells show; spreadsheets leave the time off at midnight, say."""
-    times = pd.Series(pd.NaT, index=text.index, dtype=_UNIT)
-    rest = text.dropna()
-    for _ in range(8):
-        if rest.empty:
+    times = np.full(len(text), "NaT", _UNIT)
+    rest = np.flatnonzero(matches(text, r".*\d\d.*"))
+    for _ in range(_MAX_LAYOUTS):
+        if not len(rest):
             break
+        middle = len(rest) // 2  # titles and footers lie at the ends
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            layout = guess_datetime_format(rest.iloc[0], dayfirst=day_first)
-        numeric = re.match(r"%[dm](\W)%[dm]", layout or "")
-        if layout and numeric:  # pandas swaps the two wherever one cell needs it
-            layout = numeric[1].join(("%d", "%m") if day_first else ("%m", "%d")) + layout[5:]
-        elif layout:
+            layout = guess_datetime_format(text.iloc[rest[middle]], dayfirst=day_first)
+        if layout and "%d" in layout and "%Y" in layout and not re.search("%[zZ]", layout):
+            if numeric := re.match(r"%[dm](\W)%[dm]", layout):  # pandas swaps the two wherever one cell needs it
+                layout = numeric[1].join(("%d", "%m") if day_first else ("%m", "%d")) + layout[5:]
             layout = re.sub(r"^%Y(\W?)%d\W?%m", r"%Y\1%m\1%d", layout)
-        read = pd.to_datetime(rest if layout else rest.head(1), format=layout or "ISO8601", errors="coerce").dropna()
-        times[read.index] = read.astype(_UNIT)
-        rest = rest.drop(read.index.union(rest.index[:1]))
+        elif not re.fullmatch(r"%Y\W%m|%[mbB]\W%Y", layout or ""):  # a month stands for its first day
+            layout = None
+        if layout:
+            times[rest] = pd.to_datetime(text.iloc[rest], format=layout, errors="coerce").to_numpy(_UNIT)
+        rest = np.delete(rest, middle)
+        rest = rest[np.isnat(times[rest])]
     return times
 
 
-def _reversals(times: pd.Series) -> int:
-    steps = times.dropna().diff()
-    return int(min((steps > pd.Timedelta(0)).sum(), (steps < pd.Timedelta(0)).sum()))
+def _reversals(times: Array) -> int:
+    steps = np.diff(times[~np.isnat(times)].astype(np.int64))
+    return int(min((steps > 0).sum(), (steps < 0).sum()))
 
 
 def _full_year(match: re.Match[str]) -> str:
-    century = 2000 if 2000 + int(match[2]) <= pd.Timestamp.now().year + 1 else 1900
+    century = 2000 if 2000 + int(match[2]) <= datetime.date.today().year + 1 else 1900
     return f"{match[1]}{century + int(match[2])}"
 
 
@@ -80,35 +115,96 @@ def _twenty_four_hours(match: re.Match[str]) -> str:
     return f" {int(match[1]) % 12 + 12 * (match[3].upper() == 'P'):02}{match[2] or ':00'}"
 
 
-def _from_text(text: pd.Series, date_order: str | None) -> Array:
-    if text.dropna().head(50).str.fullmatch(r"\d{4}-\d\d-\d\d([T ][\d:.]+)?").mean() > 0.9:
-        return pd.to_datetime(text, format="ISO8601", errors="coerce").to_numpy(_UNIT)
-    text = text.str.replace(r"\s+", " ", regex=True).str.replace(r"[年月]", "-", regex=True).str.replace("日", "")
-    text = text.str.replace(r"^(\d{1,2}[-./ ](?:\d{1,2}|[A-Za-z]{3})[-./ ])(\d\d)\b(?!:)", _full_year, regex=True)
-    text = text.str.replace(r" (\d{1,2})((?::\d\d){0,2})[ -]?([AaPp])[Mm]$", _twenty_four_hours, regex=True)
-    if date_order or not text.str.match(r"\d{1,2}[-./ ]\d{1,2}[-./ ]").any():
-        return _in_order(text, date_order == "dmy").to_numpy(_UNIT)
-    readings = [_in_order(text, day_first) for day_first in (True, False)]
-    faults = [(times.isna().sum(), _reversals(times)) for times in readings]
-    if faults[0] == faults[1] and not readings[0].equals(readings[1]):
-        example = text[readings[0].notna() & (readings[0] != readings[1])].iloc[0]
-        raise InputError(
-            f"dates such as {example} may be day first or month first; say which with --date-order dmy or mdy"
+def _short_month(match: re.Match[str]) -> str:
+    """Sept. and September as Sep. The dot stays where it separates, as in 12.Sep.2024."""
+    return _MONTH_OF[match[1].lower()] if match[1].lower() in _MONTH_OF else match[0]
+
+
+_RESPELLINGS = (
+    (r"[^\d\s[:punct:]]{3}", r"([^\W\d_]{3,})(?:\.(?=[\s,-]))?", _short_month),
+    (r"\d(st|nd|rd|th)", r"(?<=\d)(st|nd|rd|th)\b", ""),
+    (r"^\d\d?[-./ ]\w{1,3}[-./ ]\d\d\b", r"^(\d{1,2}[-./ ](?:\d{1,2}|[A-Za-z]{3})[-./ ])(\d\d)\b(?!:)", _full_year),
+    (r"[AaPp][Mm]$", r" (\d{1,2})((?::\d\d){0,2})[ -]?([AaPp])[Mm]$", _twenty_four_hours),
+)  # a quick test for the cells that need it, what to replace, and with what
+
+
+def _respelled(text: pd.Series) -> pd.Series:
+    if not matches(text, r"[ -~]*").all():
+        text = text.str.normalize("NFKC").astype(TEXT).str.replace("[年月]", "-", regex=True).str.replace("日", "")
+    text = text.str.replace(r"\s+", " ", regex=True)
+    for sign, pattern, replacement in _RESPELLINGS:
+        if matches(text, f".*(?:{sign}).*").any():
+            compiled = re.compile(pattern)
+            text = pd.Series([compiled.sub(replacement, cell) for cell in text.tolist()], dtype=TEXT)
+    return text
+
+
+def _from_spelled(text: pd.Series, date_order: str | None) -> Times:
+    codes, distinct = pd.factorize(text)  # a file of many tickers repeats each date
+    text = _respelled(pd.Series(distinct, dtype=TEXT))
+    if date_order or not matches(text, r"\d{1,2}[-./ ]\d{1,2}[-./ ].*").any():
+        return Times(_in_order(text, date_order == "dmy")[codes])
+    day_first, month_first = (_in_order(text, order) for order in (True, False))
+    faults = [(np.isnat(times).sum(), _reversals(times[codes])) for times in (day_first, month_first)]
+    if faults[0] != faults[1]:
+        return Times(day_first[codes], None, "dmy") if faults[0] < faults[1] else Times(month_first[codes], None, "mdy")
+    if (differs := ~np.isnat(day_first) & (day_first != month_first)).any():
+        raise UnclearDateOrder(
+            f"dates such as {text[differs].iloc[0]} may be day first or month first; "
+            "say which with --date-order dmy or mdy"
         )
-    return readings[faults.index(min(faults))].to_numpy(_UNIT)
+    return Times(day_first[codes])
+
+
+def _from_iso(text: pd.Series) -> Array | None:
+    """Arrow reads a whole column in ISO 8601 at once, or refuses it."""
+    try:
+        return np.array(pa.array(text).cast(pa.timestamp("ms")), _UNIT)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _from_text(text: pd.Series, date_order: str | None) -> Times:
+    some = sample(text, 200)
+    if matches(some, r"-?\d+([.,]\d+)?([eE]\+?\d+)?").sum() * 2 > matches(some, r".*\d.*").sum():
+        return _from_numbers(numbers(text.str.replace(",", ".")))
+    if matches(some, _ISO).all() and (clock := _from_iso(text)) is not None:
+        return Times(clock)
+    text, zones = split_zones(text)
+    clock, iso_cells = np.full(len(text), "NaT", _UNIT), matches(text, _ISO)
+    clock[iso_cells] = pd.to_datetime(text[iso_cells], format="ISO8601", errors="coerce").to_numpy(_UNIT)
+    rest = _from_spelled(text[~iso_cells], date_order)
+    clock[~iso_cells] = rest.clock
+    return Times(clock, None if zones is None else utc_offsets(clock, zones), rest.date_order)
+
+
+def _from_objects(column: pd.Series, date_order: str | None) -> Times:
+    """Cells of mixed types, as under a title on a sheet."""
+    dates, figures = is_instance(column, datetime.date), is_instance(column, Real) & column.notna().to_numpy()
+    if figures.sum() * 2 > column.notna().sum():
+        return _from_numbers(numbers(column))
+    text = as_text(column)
+    text[dates] = [cell.isoformat() for cell in column[dates]]  # which is read without any guess
+    times = _from_text(text, date_order)
+    if dates.any() and figures.any():  # cells that have lost their date format
+        times.clock[figures] = _from_numbers(numbers(column[figures])).clock
+    return times
 
 
 def parse_times(column: pd.Series, date_order: str | None = None) -> Times:
+    """Typed times and numbers are taken by their value, and only text by its spelling."""
+    if isinstance(column.dtype, pd.ArrowDtype | pd.CategoricalDtype):
+        column = column.astype(object).infer_objects()
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.start_time
     if isinstance(column.dtype, pd.DatetimeTZDtype):
         clock = column.dt.tz_localize(None).to_numpy(_UNIT)
-        return clock, (clock - column.dt.tz_convert(None).to_numpy(_UNIT)).astype("timedelta64[m]")
+        return Times(clock, (clock - column.dt.tz_convert(None).to_numpy(_UNIT)).astype("timedelta64[m]"))
     if pd.api.types.is_datetime64_dtype(column):
-        return column.to_numpy(_UNIT), None
-    text = column.astype(str).str.strip().replace("", None)
-    if text.dropna().head(200).str.fullmatch(r"-?\d+(\.\d+)?").mean() > 0.5:
-        return _from_numbers(pd.to_numeric(text, errors="coerce").astype(float))
-    text, offset = _split_zone(text)
-    return _from_text(text, date_order), offset
+        return Times(column.to_numpy(_UNIT))
+    if pd.api.types.is_numeric_dtype(column):
+        return _from_numbers(numbers(column))
+    return _from_objects(column, date_order) if column.dtype == object else _from_text(as_text(column), date_order)
 
 
 def iso(time: Array, utc_offset: Array | None) -> Array:

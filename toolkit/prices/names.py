@@ -1,0 +1,77 @@
+"""What a file's name says: whose prices it holds, and of which day."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from toolkit.prices.splits import TIMEFRAME
+from toolkit.prices.times import UnclearDateOrder
+
+_YEAR = r"(?:19|20)\d\d"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_TWO = r"\d\d(?![mhdw]\b|[mhdw]_|min)"  # a month or a day, and not the 15 of 15m
+_PERIODS = (
+    rf"\d\d-?{_MONTH}-?(?:{_YEAR}|\d\d)",
+    rf"(?<![a-z])(?:{_MONTH}|q[1-4])[-_ ]?{_YEAR}",
+    rf"{_YEAR}[-_ ]?(?:{_MONTH}|q[1-4])(?![a-z])",
+    rf"{_YEAR}(?:[-_.]?{_TWO}|[-_.]\d(?![a-z])){{1,2}}",
+    rf"(?:\d\d[-_.]?){{1,2}}{_YEAR}",
+    rf"(?<!\b[a-z]{{2}}[fghjkmnquvxz]){_YEAR}",  # ESH2024 is a contract, and ESH2025 another
+    r"(?<![a-z])(?:part|page|chunk)[-_ ]?\d+|\(\d+\)",
+)
+_PERIOD = re.compile(rf"(?<!\d)(?:{'|'.join(_PERIODS)})(?!\d)", re.IGNORECASE)
+_DAY = re.compile(r"(?<!\d)(\d{4}[-_.]?\d\d[-_.]?\d\d|\d\d[-_.]?(?:\d\d|[A-Za-z]{3})[-_.]?(?:\d{4}|\d\d))(?!\d)")
+_DAY_LAYOUTS = {"%Y%m%d": None, "%d%b%Y": None, "%d%b%y": None, "%d%m%Y": "dmy", "%m%d%Y": "mdy", "%d%m%y": "dmy", "%m%d%y": "mdy"}  # fmt: skip
+
+
+def without_period(name: str) -> str:
+    """What EURUSD_2023-01 and EURUSD_2023-02 have in common."""
+    pieces = (piece.strip("-_. ") for piece in _PERIOD.split(name))
+    return "_".join(piece for piece in pieces if piece and piece.lower() != "to")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a table came from."""
+
+    label: str  # for messages: its path, and its place in the file
+    name: str  # the file's name without suffixes, or the sheet's
+    folders: tuple[str, ...] = ()  # those around it, an archive or a workbook included
+
+    @cached_property
+    def family(self) -> tuple[str, ...]:
+        """Its place without any dates: the same for all the files of one series."""
+        return tuple(filter(None, map(without_period, (*self.folders, self.name)))) or (self.name,)
+
+
+def day_in_name(name: str, date_order: str | None) -> datetime.date | None:
+    """The day that a file is named after, if it is named after exactly one."""
+    spelled = _DAY.findall(name)
+    if len(spelled) != 1:
+        return None
+    text, days = re.sub(r"[-_.]", "", spelled[0]), set()
+    for layout, order in _DAY_LAYOUTS.items():
+        with suppress(ValueError):
+            day = datetime.datetime.strptime(text, layout).date()
+            exact = day.strftime(layout).lower() == text.lower()  # strptime takes 1 for 01
+            if exact and 1900 < day.year < 2100 and (order is None or date_order in (None, order)):
+                days.add(day)
+    if len(days) > 1:
+        raise UnclearDateOrder(
+            f"the date in its name, {spelled[0]}, may be day first or month first; say which with --date-order dmy or mdy"
+        )
+    return days.pop() if days else None
+
+
+def answers_to(name: str, wanted: str | None) -> bool:
+    """Whether --symbol picks this name. EURUSD picks EURUSD_1h and EURUSD-1h, and SBIN picks SBIN:EQ."""
+    if not wanted:
+        return True
+    name, wanted = name.casefold(), wanted.casefold()
+    return name.startswith(wanted) and bool(
+        re.match(rf"$|[_:]|[- ](?:{TIMEFRAME}|{_YEAR})(?![a-z\d])", name[len(wanted) :])
+    )
