@@ -42,6 +42,10 @@ LAYOUTS = {
     "Sept": HEADER + rows(stamp="%d %b %Y").replace("Sep", "Sept"),
     "Sept. and a short year": HEADER + rows(stamp="%d-%b.-%y").replace("Sep", "SEPT"),
     "newspaper dates": HEADER + rows(stamp="@%b. %d; %Y@").replace("Sep", "Sept").replace("@", '"').replace(";", ","),
+    "years, months and days": "Year,Month,Day,Open,High,Low,Close\n" + rows(stamp="%Y@%m@%d").replace("@", ","),
+    "a zone after a date": HEADER + rows(stamp="%Y%m%d US/Eastern"),
+    "a header over two rows": "Date,Price,,,\n,Open,High,Low,Close\n" + rows(),
+    "a far-off cell": HEADER + rows() + "," * 16_000 + "x\n",
     "French months": HEADER + rows(stamp="%d %b %Y").replace("Sep", "sept.").replace("Aug", "août"),
 }
 
@@ -143,6 +147,23 @@ def test_a_further_set_of_prices_is_named_and_can_be_picked(tmp_path, caplog):
     check(only(read(tmp_path, text)))
     assert "the columns of SPY are left out" in caplog.text
     check(only(read(tmp_path, text, symbol="spy")), BARS * 2)
+
+
+def test_a_second_tickers_closes_are_named(tmp_path, caplog):
+    check(only(read(tmp_path, BARS.add_prefix("AAA_").assign(BBB_close=1, AAA_adj_close=1).to_csv())))
+    assert "the columns of BBB are left out" in caplog.text
+
+
+def test_tickers_that_look_like_fields(tmp_path):
+    wide = pd.concat({ticker: BARS * n for n, ticker in enumerate("COHLV", 1)}, axis=1)
+    check(only(read(tmp_path, wide.to_csv(), symbol="O")), BARS * 2)
+
+
+def test_case_parts_tickers_only_if_they_trade_at_one_time(tmp_path):
+    check(only(read(tmp_path, BARS.assign(symbol=["aapl"] + ["AAPL"] * 39).to_csv())))
+    two = pd.concat([BARS.assign(symbol="BCPC"), (BARS * 2).assign(symbol="BCpC")])
+    assert [candles.symbol for candles in read(tmp_path, two.to_csv())] == ["BCPC", "BCpC"]
+    check(only(read(tmp_path, two.to_csv(), symbol="BCPC")))
 
 
 @pytest.mark.parametrize("ticker", ["NA", "NULL", "nan", "None", "0005"])

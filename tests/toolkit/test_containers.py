@@ -77,6 +77,16 @@ def test_each_list_in_a_json_file_is_a_series(tmp_path, document):
     check(only(read_prices(tmp_path, Reading("BBB"))))
 
 
+def test_json_with_keys_of_its_own(tmp_path):
+    (tmp_path / "a.json").write_text(FLAT.set_axis(list("abxyz"), axis=1).to_json(orient="records", date_format="iso"))
+    check(only(read_prices(tmp_path, Reading(columns="open=b,high=x,low=y,close=z"))))
+
+
+def test_an_average_price_is_no_volume(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps({"result": {"XBT": [[*row, row[4], 3.5, 7] for row in ARRAYS]}}))
+    assert set(only(read_prices(tmp_path, Reading("XBT"))).volume) == {3.5}
+
+
 def test_feather(tmp_path):
     FLAT.to_feather(tmp_path / "a.feather")
     check(only(read_prices(tmp_path)))
@@ -135,7 +145,7 @@ def test_a_folder_may_hold_json_and_zip_files_of_other_things(tmp_path):
     assert [candles.symbol for candles in read_prices(tmp_path)] == ["a", "b"]
     assert [path.name for path in reading.price_files(tmp_path)] == ["a.csv", "b.feather"]
     assert reading.price_files(BARS) == []
-    with pytest.raises(InputError, match="no records or arrays"):
+    with pytest.raises(InputError, match="no high, low among its columns"):
         read_prices(tmp_path / "scan.jsonl")
 
 

@@ -35,6 +35,13 @@ def matches(text: pd.Series, pattern: str) -> Array:
     return np.array(pc.match_substring_regex(pa.array(text, pa.large_string()), f"^(?:{pattern})$"), bool)
 
 
+def either(mask: Array, text: pd.Series, other: pd.Series | str | None) -> pd.Series:
+    """`text` where the mask holds, and `other` elsewhere. In pandas 2.2, `where` fails on some Arrow columns."""
+    kind = pa.large_string()
+    rest = pa.array(other, kind) if isinstance(other, pd.Series) else pa.scalar(other, kind)
+    return pd.Series(pd.arrays.ArrowStringArray(pc.if_else(mask, pa.array(text, kind), rest)), text.index)
+
+
 def sample(cells: pd.Series | pd.DataFrame, rows: int = _SAMPLE) -> pd.Series | pd.DataFrame:
     return cells.iloc[:: max(1, len(cells) // rows)]
 
@@ -86,7 +93,7 @@ def _from_text(text: pd.Series, decimal: str) -> Array:
     for letter, size in _UNITS.items():
         unit[rest.str.upper().str.endswith(letter).to_numpy(bool)] = size
     rest = rest.str.rstrip("KMBkmb")
-    values[~bare] = _floats(rest.where(matches(rest, _NUMBER))) * unit
+    values[~bare] = _floats(either(matches(rest, _NUMBER), rest, None)) * unit
     return values
 
 

@@ -6,8 +6,11 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 
+import pandas as pd
+
 from toolkit.candles import FIELDS
 from toolkit.errors import UsageError
+from toolkit.prices.cells import TEXT, numbers
 from toolkit.prices.headers import VOCABULARY, best_columns, has_prices, names_prices, role_of, ticker_columns
 from toolkit.prices.tables import NotPrices, Table, plain
 from toolkit.prices.times import CLOCK
@@ -46,8 +49,8 @@ def _is_numbering(row: list[str]) -> bool:
     """The names that programs give to columns without any: 0,1,2 in pandas, V1,V2,V3 in R."""
     cells = [cell.strip() for cell in row if cell.strip() not in ("", "Unnamed: 0")]
     found = [re.fullmatch(r"[A-Za-z_ ]*(\d{1,3})(\.0)?", cell) for cell in cells]
-    numbers = [int(match[1]) for match in found if match]
-    return len(cells) >= 4 and numbers in (list(range(len(cells))), list(range(1, len(cells) + 1)))
+    counted = [int(match[1]) for match in found if match]
+    return len(cells) >= 4 and counted in (list(range(len(cells))), list(range(1, len(cells) + 1)))
 
 
 def _roles(row: list[str]) -> Columns:
@@ -59,7 +62,8 @@ def _header_row(table: Table) -> tuple[int | None, int]:
     head = table.head[: table.header_rows]
     wordy = [n for n, row in enumerate(head) if sum(bool(_FIGURE.fullmatch(cell)) for cell in row) * 2 < _filled(row)]
     if named := [n for n in wordy if names_prices(head[n])]:
-        at = max(named, key=lambda n: len(_roles(head[n])))
+        # O, H, L and C are tickers too, but a row of fields has more prices in it than a row of tickers.
+        at = max(named, key=lambda n: (sum(role_of(cell) in FIELDS for cell in head[n]), len(_roles(head[n]))))
         return at, at
     if table.header_rows:
         return 0, 0
@@ -84,6 +88,18 @@ def _by_position(row: list[str], header: list[str]) -> Columns:
     two_columns = re.fullmatch(CLOCK, "".join(cells[len(names) + 1 :][:1]))
     names += ["date", "time"] if two_columns else ["time"]
     return {role: n for n, role in enumerate([*names, *FIELDS, "volume"][: len(cells)]) if role != "-"}
+
+
+def _past_average(columns: Columns, body: list[list[str]]) -> Columns:
+    """Kraken puts the average price between the close and the volume."""
+    if "volume" not in columns:
+        return columns
+    wider = [row for row in body if _width(row) > columns["volume"] + 1]
+    low, high, sixth = (
+        numbers(pd.Series([row[columns[role]] for row in wider], dtype=TEXT)) for role in ("low", "high", "volume")
+    )
+    is_price = ((low <= sixth) & (sixth <= high)).sum() > 0.9 * len(body)
+    return columns | {"volume": columns["volume"] + 1} if is_price else columns
 
 
 def _as_told(columns: str, header: list[str]) -> Columns:
@@ -150,7 +166,7 @@ def _unmerged(row: list[str], width: int) -> list[str]:
 def _under_tickers(fields: list[str], tickers: list[str], typed: bool) -> dict[str, Columns]:
     """Each ticker's columns, if a second header row does hold tickers."""
     width = max(_width(fields), _width(tickers))
-    labelled = typed or (bool(tickers) and plain(tickers[0]) in _TICKER_LABELS)
+    labelled = typed or (bool(tickers) and plain(tickers[0]) in ("", *_TICKER_LABELS) and not _is_data(tickers))
     own: dict[str, dict[int, str]] = defaultdict(dict)
     for n, (ticker, name) in enumerate(zip(_unmerged(tickers, width)[:width], _unmerged(fields, width), strict=False)):
         if ticker and (n or plain(ticker) not in _TICKER_LABELS):
@@ -179,7 +195,15 @@ def _one_row_sets(header: list[str]) -> tuple[dict[str, Columns], dict[str, Colu
     taken = {n for columns in tickers.values() for role, n in columns.items()}
     untaken = best_columns({n: name for n, name in enumerate(header) if n not in taken})
     if tickers and not has_prices(untaken):
-        return tickers, {}
+        # Beside AAA.Close, BBB.Close is another ticker's, and AAA.Adj Close is not.
+        closes = {header[own["close"]].replace(ticker, "") for ticker, own in tickers.items()}
+        partial = {
+            ticker: own
+            for ticker, own in ticker_columns(header, whole=False).items()
+            if header[own["close"]].replace(ticker, "") in closes
+            and not any(name in re.split(r"[ _.]", ticker) for name in tickers)
+        }
+        return tickers, {ticker: own for ticker, own in partial.items() if ticker not in tickers}
     for side in ("bid", "mid", "ask"):
         quotes = best_columns({n: name for n, name in enumerate(header) if side in name.casefold()})
         if has_prices(quotes) and quotes["close"] != untaken["close"]:
@@ -220,6 +244,10 @@ def _named_layout(table: Table, at: int) -> Layout:
         width = max(len(head[row]) for row in header_rows)
         header = [times.get(n, name if n in prices else "") for n, name in enumerate(_unmerged(header, width))]
     else:
+        if at and not typed:  # a header that is merged over two rows keeps its text in the upper one
+            above = head[at - 1] + [""] * len(header)
+            merged = [name if name.strip() or not role_of(above[n]) else above[n] for n, name in enumerate(header)]
+            header, header_rows = merged, header_rows | ({at - 1} if merged != header else set())
         header = header if typed else _widened(header, head[first_row:])
         series, spare = _one_row_sets(header)
     titles = sum(bool(_filled(head[n])) for n in range(first_row) if n not in header_rows)
@@ -238,7 +266,9 @@ def find_layout(table: Table, columns: str | None = None) -> Layout:
         typical = max(body, key=lambda row: (_is_data(row), _filled(row) == usual))
         titles = sum(bool(_filled(row)) for row in table.head[: last + 1]) - (at is not None)
         header = numbering + [""] * (_width(typical) - len(numbering))
-        layout = Layout(header, last + 1, titles, {"": _by_position(typical, numbering)}, by_position=True)
+        layout = Layout(
+            header, last + 1, titles, {"": _past_average(_by_position(typical, numbering), body)}, by_position=True
+        )
     else:
         layout = _named_layout(table, at)
     if columns:

@@ -28,7 +28,7 @@ _FEATHER = (".feather", ".arrow")
 SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".xlsx", ".zip", *_FEATHER, *_JSON)
 _MAX_BYTES = 2 << 30  # once unpacked
 _DAMAGE = (
-    ValueError, LookupError, TypeError, OverflowError, EOFError, SyntaxError, NotImplementedError, csv.Error,
+    ValueError, LookupError, TypeError, AttributeError, OverflowError, EOFError, SyntaxError, NotImplementedError, csv.Error,
     gzip.BadGzipFile, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException,
 )  # fmt: skip
 
@@ -47,6 +47,8 @@ def is_general(path: Path) -> bool:
 def _naming_damage(suffix: str) -> Iterator[None]:
     try:
         yield
+    except MemoryError as error:
+        raise InputError("it is damaged, or too large for this computer's memory") from error
     except _DAMAGE as error:
         raise InputError(f"it is damaged, or not a {suffix or 'text'} file ({error})") from error
 
@@ -57,8 +59,11 @@ def _check_size(members: list[zipfile.ZipInfo]) -> None:
         raise InputError("it unpacks to more than the limit of 2 GB; split it")
 
 
-def read_tables(path: Path) -> list[tuple[str, Table]]:
-    """A file's tables, each with its name inside the file if it has one: a sheet's, or a JSON key."""
+def read_tables(path: Path, any_records: bool = True) -> list[tuple[str, Table]]:
+    """A file's tables, each with its name inside the file if it has one: a sheet's, or a JSON key.
+
+    With `any_records`, JSON that names no prices gives its list of records, whatever their keys.
+    """
     suffix = path.suffix.lower()
     with _naming_damage(path.suffix):
         if suffix == ".parquet":
@@ -72,7 +77,7 @@ def read_tables(path: Path) -> list[tuple[str, Table]]:
         else:
             text = read_text(path)
             is_json = unzipped(path).suffix.lower() in _JSON or re.match(r'\s*(\[\s*[\[{]|\{\s*")', text)
-            tables = json_tables(text) if is_json else [("", text_table(text))]
+            tables = json_tables(text, any_records) if is_json else [("", text_table(text))]
     tables = [(name, table) for name, table in tables if any(cell.strip() for row in table.head for cell in row)]
     if not tables:
         raise NotPrices("it is empty")

@@ -47,6 +47,7 @@ def meaning(header: str) -> tuple[str, float] | None:
         return found
     # "Open Price", "AAPL.Close", "1. open", "Close (USD)", "Volume BTC"; but not "Prev Close" or "52W High".
     header = re.sub(r"^\d+[a-z]?\. |^[A-Z^]+\.(?=[A-Z][a-z])|[(\[].*[)\]]", "", header.strip())
+    header = re.sub(r"(?i)^(bid|ask|mid|adj)(?=open|high|low|close)", r"\1 ", header)
     words = [plain(word) for word in re.split(_BETWEEN_WORDS, header) if word]
     extras = [word for word in words if word in _QUALIFIERS]
     rest = [word for word in words if word not in extras]
@@ -62,7 +63,11 @@ def role_of(header: str) -> str | None:
 def best_columns(headers: dict[int, str]) -> dict[str, int]:
     """For each role, the column whose header says it best."""
     known = sorted((found[1], n, found[0]) for n, header in headers.items() if (found := meaning(header)))
-    return {role: n for _, n, role in reversed(known)}
+    columns = {role: n for _, n, role in reversed(known)}
+    letters = {header: n for n, header in headers.items() if header in ("T", "t")}
+    if len(letters) == 2:  # Polygon's ticker and time differ only in case
+        columns |= {"symbol": letters["T"], "time": letters["t"]}
+    return columns
 
 
 def has_prices(columns: dict[str, int]) -> bool:
@@ -82,14 +87,16 @@ def _ticker_and_field(header: str) -> tuple[tuple[str, str], ...]:
     return tuple(readings)
 
 
-def ticker_columns(header: list[str]) -> dict[str, dict[str, int]]:
-    """The tickers that the headers name, each with its own columns. "Prev Close" alone makes no ticker."""
+def ticker_columns(header: list[str], whole: bool = True) -> dict[str, dict[str, int]]:
+    """The tickers that the headers name, each with its own columns: all four prices, or else at least a close."""
     fields: dict[str, dict[int, str]] = defaultdict(dict)
     for n, name in enumerate(header):
         for ticker, field in _ticker_and_field(name):
             fields[ticker][n] = field
-    found = {ticker: best_columns(own) for ticker, own in fields.items() if len(own) >= len(FIELDS)}
-    return {ticker: columns for ticker, columns in found.items() if has_prices(columns)}
+    found = {ticker: best_columns(own) for ticker, own in fields.items()}
+    return {
+        ticker: columns for ticker, columns in found.items() if (has_prices(columns) if whole else "close" in columns)
+    }
 
 
 def names_prices(headers: Iterable[str]) -> bool:

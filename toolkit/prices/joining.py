@@ -132,7 +132,8 @@ class _Pool:
         first, ticker = self.sources[numbers[0]], rows.ticker[0]
         alone = len(numbers) == 1 and first.alone
         # The file's name says more than its one ticker: it may hold the timeframe.
-        name = (first.origin.name or ticker) if alone else (ticker or first.origin.family[-1])
+        by_ticker = first.ticker_column or not first.alone
+        name = (first.origin.name or ticker) if alone else ticker if by_ticker else first.origin.family[-1]
         if kind:
             name = ":".join(filter(None, (ticker or name, kind)))
         origins = tuple(self.sources[n].origin for n in numbers)
@@ -171,7 +172,7 @@ def instruments(sources: Sequence[Source], notes: Notes) -> list[Instrument]:
     for n, source in enumerate(sources):
         candles = source.rows.candles
         if len(candles):
-            whose = None if source.rows.ticker[0] else tuple(part.casefold() for part in source.origin.family)
+            whose = None if source.ticker_column else tuple(part.casefold() for part in source.origin.family)
             pools[n if candles.time is None else (whose, candles.utc_offset is None)].append(source)
     found = [one for pool in pools.values() for one in _Pool(pool, notes).instruments()]
     place = {source.origin: n for n, source in reversed(list(enumerate(sources)))}
@@ -179,11 +180,14 @@ def instruments(sources: Sequence[Source], notes: Notes) -> list[Instrument]:
 
 
 def chosen(found: list[Instrument], symbol: str | None) -> list[Instrument]:
-    """Those that --symbol picks, by their name or by their ticker."""
+    """Those that --symbol picks, by their name, their ticker, or their sheet or JSON key."""
     picked = []
     for one in found:
         if answers_to(one.name, symbol):
             picked.append(one)
-        elif answers_to(one.ticker, symbol):
-            picked.append(replace(one, name=one.ticker))
+        elif aliases := [name for name in (one.ticker, one.origins[0].inside) if answers_to(name, symbol)]:
+            picked.append(replace(one, name=aliases[0]) if aliases[0] == one.ticker or one.whole_file else one)
+    exact = [one for one in picked if one.name == symbol]
+    if exact:  # BCPC is not BCpC
+        picked = [one for one in picked if one in exact or one.name.casefold() != exact[0].name.casefold()]
     return _told_apart(picked)

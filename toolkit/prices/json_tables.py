@@ -24,7 +24,7 @@ def _load(text: str) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        lines = [line for line in text.split("\n") if line.strip()]
+        lines = [line.strip().removesuffix(",") for line in re.split(r"[\r\n]", text) if line.strip()]
         if error.msg != "Extra data" or len(lines) < 2:
             raise
     entries = [json.loads(lines[0])]
@@ -134,11 +134,23 @@ def _search(node: Any, name: str, depth: int) -> Iterator[tuple[str, Table]]:
                 yield entry
 
 
-def json_tables(text: str) -> list[tuple[str, Table]]:
+def _any_records(document: Any) -> list[tuple[str, Table]]:
+    """The longest list of records at the top or under a key, so that --columns can name their keys."""
+    lists = [
+        value for value in (document.values() if isinstance(document, dict) else [document]) if isinstance(value, list)
+    ]
+    records = max(
+        ([_flat(entry) for entry in entries if isinstance(entry, dict)] for entries in lists), key=len, default=[]
+    )
+    return [("", frame_table(pd.DataFrame(records)))] if any(records) and "open_y" not in records[0] else []
+
+
+def json_tables(text: str, any_records: bool) -> list[tuple[str, Table]]:
     """Each table, with the ticker or the key that it stands under."""
     text = text.removeprefix("\ufeff")
     try:
-        tables = list(_search(_load(text), "", 0))
+        document = _load(text)
+        tables = list(_search(document, "", 0)) or (_any_records(document) if any_records else [])
     except (json.JSONDecodeError, RecursionError) as error:
         kind = InputError if _LIKE_PRICES.search(text[:2000]) and '"open_y"' not in text[:2000] else NotPrices
         raise kind(f"it is damaged, or not a JSON file ({error})" if text.strip() else "it is empty") from error

@@ -41,6 +41,7 @@ class Origin:
     label: str  # for messages: its path, and its place in the file
     name: str  # the file's name without suffixes, or the sheet's
     folders: tuple[str, ...] = ()  # those around it, an archive or a workbook included
+    inside: str = ""  # the sheet or the JSON key of a file's only table
 
     @cached_property
     def family(self) -> tuple[str, ...]:
@@ -48,23 +49,24 @@ class Origin:
         return tuple(filter(None, map(without_period, (*self.folders, self.name)))) or (self.name,)
 
 
-def day_in_name(name: str, date_order: str | None) -> datetime.date | None:
-    """The day that a file is named after, if it is named after exactly one."""
+def day_in_name(name: str, date_order: str | None) -> tuple[datetime.date, str | None] | None:
+    """The day that a file is named after, if it is named after exactly one, and the order that this shows."""
     spelled = _DAY.findall(name)
     if len(spelled) != 1:
         return None
-    text, days = re.sub(r"[-_.]", "", spelled[0]), set()
+    text = re.sub(r"[-_.]", "", spelled[0])
+    days: dict[datetime.date, str | None] = {}
     for layout, order in _DAY_LAYOUTS.items():
         with suppress(ValueError):
             day = datetime.datetime.strptime(text, layout).date()
             exact = day.strftime(layout).lower() == text.lower()  # strptime takes 1 for 01
             if exact and 1900 < day.year < 2100 and (order is None or date_order in (None, order)):
-                days.add(day)
+                days[day] = None if day in days else order
     if len(days) > 1:
         raise UnclearDateOrder(
             f"the date in its name, {spelled[0]}, may be day first or month first; say which with --date-order dmy or mdy"
         )
-    return days.pop() if days else None
+    return days.popitem() if days else None
 
 
 def answers_to(name: str, wanted: str | None) -> bool:

@@ -104,7 +104,7 @@ def wild_bars(candles: Candles) -> Array:
         return wild
     level, usual_range, usual_volume = _surroundings(candles, bars)
     high, low = candles.high[bars], candles.low[bars]
-    with np.errstate(divide="ignore", invalid="ignore"):  # both are logarithms of factors
+    with np.errstate(all="ignore"):  # both are logarithms of factors
         usual = np.log1p(usual_range / level).max(0)
         reach = np.fmax(np.log(high / level.max(0)), np.log(level.min(0) / low))
     traded = _held_near_an_end(candles, bars)
@@ -133,6 +133,6 @@ def splits(ohlc: Array) -> Array:
     usual = np.zeros(len(ranges))
     for bars in blocks(len(ranges)):
         usual[bars] = ranges[bars].sum() / max(1, has_ratios[bars].sum())
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         gap = np.r_[0, np.abs(np.log(opens / closes))]
     return jumps & has_ratios & (gap > _SPLIT_RANGES * usual)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -68,12 +70,26 @@ class Source:
     origin: Origin
     rows: Rows
     alone: bool  # the table holds no other ticker
+    ticker_column: bool  # its tickers come from a column; a word in a header may be none, such as USD or Bid
     date_order: str | None = None  # where its dates showed it
 
 
 def _words(column: pd.Series) -> Array:
     codes, distinct = pd.factorize(as_text(column))
-    return np.array(distinct, object)[codes]  # each word is held once
+    words = [unicodedata.normalize("NFKC", word).strip("\0 ") for word in distinct.tolist()]
+    return np.array(words, object)[codes]  # each word is held once
+
+
+def _one_spelling(tickers: Array, time: Array | None) -> Array:
+    """aapl is AAPL, unless both have a row at one time: BCpC and BCPC are two securities."""
+    spellings = defaultdict(list)
+    for ticker in pd.unique(tickers):
+        spellings[ticker.casefold()].append(ticker)
+    for alike in (alike for alike in spellings.values() if len(alike) > 1):
+        own = np.isin(tickers, alike)
+        if time is not None and not pd.Series(time[own]).dropna().duplicated().any():
+            tickers = np.where(own, max(alike, key=lambda ticker: (tickers == ticker).sum()), tickers)
+    return tickers
 
 
 def _filled_down(cells: Array, blank: Array) -> Array:
@@ -139,7 +155,7 @@ def _times_by_name(
     day = day_in_name(origin.name, order) if snapshot or clock is not None else None
     if day is None:
         return None
-    dates = Times(np.full(len(rows), day, "datetime64[ms]"))
+    dates = Times(np.full(len(rows), day[0], "datetime64[ms]"), date_order=day[1])
     return dates if clock is None else on_dates(dates, clock)
 
 
@@ -190,6 +206,7 @@ class _TableReader:
         time, offset = (choice.times.clock, choice.times.utc_offset) if choice.times else (None, None)
         volume = self._numbers(columns, "volume") if "volume" in columns else None
 
+        named = None if named is None else _one_spelling(named, time)
         name = ticker if several else self.origin.name
         keep = priced if time is None else priced | ~np.isnat(time)
         other = self.layout.titles + (~keep & ~self.blank).sum()
@@ -207,7 +224,9 @@ class _TableReader:
         rows = Rows(candles, np.zeros(len(keep), int), tickers, labels)
         alone = len(distinct) <= 1 and not several
         date_order = choice.times.date_order if choice.times else None
-        return Source(self.origin, rows if keep.all() else rows[keep], alone, date_order)
+        return Source(
+            self.origin, rows if keep.all() else rows[keep], alone, named is not None and bool(distinct), date_order
+        )
 
 
 def read_sources(table: Table, layout: Layout, origin: Origin, reading: Reading, notes: Notes) -> list[Source]:

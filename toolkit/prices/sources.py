@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -36,7 +37,7 @@ def _in_file(path: Path, origin: Origin, columns: str | None, general: bool) -> 
     """Sheets and JSON keys without prices are passed over if another one has them."""
     found, faults = [], []
     try:
-        for name, table in read_tables(path):
+        for name, table in read_tables(path, any_records=not general or "=" in (columns or "")):
             try:
                 layout = find_layout(table, columns)
                 if general and layout.by_position and not starts_with_times(table, layout):
@@ -48,8 +49,10 @@ def _in_file(path: Path, origin: Origin, columns: str | None, general: bool) -> 
         raise
     except (InputError, OSError) as error:
         return [_Found(origin, error)]
-    if len(found) <= 1:
-        return [_Found(origin, found[0][1:] if found else faults[0])]
+    if not found:
+        return [_Found(origin, faults[0])]
+    if len(found) == 1:
+        return [_Found(replace(origin, inside=found[0][0]), found[0][1:])]
     folders = (*origin.folders, origin.name)
     return [
         _Found(Origin(f"{origin.label}, {name or n}", name or origin.name, folders), (table, layout))
@@ -57,26 +60,31 @@ def _in_file(path: Path, origin: Origin, columns: str | None, general: bool) -> 
     ]
 
 
+def _members(path: Path, origin: Origin, columns: str | None) -> Iterator[tuple[_Found, bool]]:
+    """What each member of an archive holds, and whether it is a CSV file."""
+    for name, copy in zip_members(path):
+        stem, is_csv = unzipped(name).stem, unzipped(name).suffix.lower() == ".csv"
+        # An archive that is named after its member adds nothing, and nor do the dates in its name.
+        archive = () if stem == origin.name else (re.sub(r"\d{6,}", "", origin.name),)
+        inner = Origin(f"{path}, {name}", stem, (*origin.folders, *archive, *name.parent.parts))
+        for found in _in_file(copy, inner, columns, general=not is_csv):
+            yield found, is_csv
+
+
 def _in_archive(path: Path, origin: Origin, columns: str | None) -> Iterator[_Found]:
-    """Members without prices, such as a vendor's report, are passed over, unless they are CSV files beside prices."""
-    others: list[_Found] = []
-    faulty: list[_Found] = []
-    has_prices = False
+    """Members without prices, such as a vendor's report, are passed over; but a CSV file beside prices is a fault."""
+    faults: list[_Found] = []
+    has_prices, others = False, 0
     try:
-        for name, copy in zip_members(path):
-            stem = unzipped(name).stem
-            # An archive that is named after its member adds nothing, and nor do the dates in its name.
-            archive = () if stem == origin.name else (re.sub(r"\d{6,}", "", origin.name),)
-            inner = Origin(f"{path}, {name}", stem, (*origin.folders, *archive, *name.parent.parts))
-            for found in _in_file(copy, inner, columns, general=name.suffix.lower() != ".csv"):
-                if isinstance(found.content, Exception) and not has_prices or isinstance(found.content, NotPrices):
-                    others.append(found)
-                    if name.suffix.lower() == ".csv" or not isinstance(found.content, NotPrices):
-                        faulty.append(found)
-                else:
-                    has_prices = True
-                    yield found
-            if len(others) >= _PATIENCE and not has_prices:
+        for found, is_csv in _members(path, origin, columns):
+            if not isinstance(found.content, Exception):
+                has_prices = True
+                yield found
+                continue
+            if is_csv or not isinstance(found.content, NotPrices):
+                faults.append(found)
+            others += 1
+            if others >= _PATIENCE and not has_prices:
                 break
     except UsageError:
         raise
@@ -84,11 +92,9 @@ def _in_archive(path: Path, origin: Origin, columns: str | None) -> Iterator[_Fo
         yield _Found(origin, error)
         return
     if has_prices:
-        yield from faulty
-    elif len(others) == 1:
-        yield _Found(origin, NotPrices(others[0].content))
+        yield from faults
     else:
-        yield _Found(origin, NotPrices("it holds no price files"))
+        yield _Found(origin, NotPrices(faults[0].content if len(faults) == 1 else "it holds no price files"))
 
 
 def _tables(path: Path, columns: str | None, general: bool) -> Iterator[_Found]:
@@ -102,6 +108,11 @@ def _tables(path: Path, columns: str | None, general: bool) -> Iterator[_Found]:
 def holds_prices(path: Path) -> bool:
     """Whether a file that may hold anything holds prices, whole or damaged."""
     return any(not isinstance(found.content, NotPrices) for found in _tables(path, None, general=True))
+
+
+def _undigited(origin: Origin) -> str:
+    """What the files of one vendor have in common, however they spell their dates."""
+    return re.sub(r"\d{6}", "", "/".join(origin.family))
 
 
 class Loader:
@@ -118,13 +129,13 @@ class Loader:
         has_tickers = layout.spare or any(name or "symbol" in columns for name, columns in layout.series.items())
         if not wanted or has_tickers:
             return True
-        names = (origin.name, origin.family[-1], *origin.folders[-1:])
+        names = (origin.name, origin.inside, origin.family[-1], *origin.folders[-1:])
         return any(answers_to(name, wanted) or (name and answers_to(wanted, name)) for name in names)
 
     def _read(self, table: Table, layout: Layout, origin: Origin, reading: Reading, last_try: bool) -> None:
         try:
             self._sources += read_sources(table, layout, origin, reading, self.notes)
-        except InputError as error:
+        except (InputError, OverflowError) as error:  # JSON's whole numbers have no limit
             if isinstance(error, UnclearDateOrder) and not last_try:
                 self._unclear.append((table, layout, origin))
             else:
@@ -154,8 +165,11 @@ class Loader:
 
     def finish(self) -> list[Source]:
         """The file of 2 January cannot show whether its day comes first, but that of 13 January does."""
+        shown = defaultdict(set)
+        for source in self._sources:
+            shown[_undigited(source.origin)].add(source.date_order)
         for table, layout, origin in self._unclear:
-            orders = {source.date_order for source in self._sources if source.origin.family == origin.family} - {None}
-            reading = replace(self.reading, date_order=orders.pop()) if len(orders) == 1 else self.reading
+            orders = shown[_undigited(origin)] - {None}
+            reading = replace(self.reading, date_order=next(iter(orders))) if len(orders) == 1 else self.reading
             self._read(table, layout, origin, reading, last_try=True)
         return self._sources

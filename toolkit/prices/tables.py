@@ -17,6 +17,7 @@ from toolkit.prices.cells import TEXT
 
 HEAD_ROWS = 200  # in which the header is looked for
 _SEPARATORS = "\t;|,"  # commas come last, because they occur inside cells too
+_SPARE_COLUMNS = 100  # by which one row may be wider than all the others
 _LEAST_TIME = 10**7  # a larger number in an index may be 20240112 or a Unix time; a smaller one counts rows
 
 
@@ -86,6 +87,9 @@ def text_table(text: str) -> Table:
     lines = list(islice(io.StringIO(text[:8_000_000], newline=""), HEAD_ROWS))
     separator = _separator(lines)
     head = _split(lines, separator)
+    # Every row is padded to the widest, so one far-off cell must not set the width.
+    widths = sorted(map(len, head))
+    head = [row[: _SPARE_COLUMNS + widths[-2 if len(head) > 2 else -1]] for row in head]
 
     def rows_from(start: int) -> pd.DataFrame:
         body = text[sum(map(len, lines[:start])) :]

@@ -9,10 +9,10 @@ import pandas as pd
 
 from toolkit.candles import Array
 from toolkit.errors import InputError
-from toolkit.prices.cells import TEXT, as_text, matches, numbers, sample
+from toolkit.prices.cells import TEXT, as_text, either, matches, numbers, sample
 from toolkit.prices.columns import Columns, Layout
-from toolkit.prices.headers import meaning
-from toolkit.prices.tables import Table
+from toolkit.prices.headers import meaning, role_of
+from toolkit.prices.tables import Table, plain
 from toolkit.prices.times import CLOCK, Times, UnclearDateOrder, parse_times
 
 _LOOK = 100  # cells that show what a column holds
@@ -47,7 +47,7 @@ def time_of_day(column: pd.Series, named: bool = True) -> pd.Series | None:
         digits = text[matches(text, r"\d+")].str.len().max()
         text = text + "00" if digits <= 4 else text
         padded = ("000000" + text).str.replace(r"^0*(\d\d)(\d\d)(\d\d)$", r"\1:\2:\3", regex=True)
-        return padded.where(matches(as_text(column), r"\d+"), "")
+        return either(matches(as_text(column), r"\d+"), padded, "")
     if named and _mostly(some, r"0|0[.,]\d+"):  # a spreadsheet's share of a day
         seconds = (numbers(as_text(column).str.replace(",", ".")) * 86_400).round()
         clock = pd.to_datetime(pd.Series(np.where(seconds < 86_400, seconds, np.nan), column.index), unit="s")
@@ -139,10 +139,23 @@ def _named(layout: Layout, columns: Columns) -> list[int]:
     return own + [n for (role, _), n in sorted(known) if role in ("date", "time")]
 
 
+def _in_parts(rows: pd.DataFrame, header: list[str]) -> Choice | None:
+    """From columns of years, months and days, where no other is named for times."""
+    names = [plain(name) for name in header]
+    parts = {part: names.index(part) for part in ("year", "month", "day", "hour", "minute", "second") if part in names}
+    others = [name for n, name in enumerate(header) if n not in parts.values() and role_of(name) in ("date", "time")]
+    if others or not parts.keys() >= {"year", "month", "day"}:
+        return None
+    clock = pd.to_datetime(pd.DataFrame({part: numbers(rows[n]) for part, n in parts.items()}), errors="coerce")
+    return Choice(parse_times(clock), tuple(parts.values())) if clock.notna().any() else None
+
+
 def choose_times(
     rows: pd.DataFrame, layout: Layout, columns: Columns, priced: Array, tickers: Array | None, date_order: str | None
 ) -> Choice:
     """The times of the series in `columns`, from the columns named for them or else from any that hold times."""
+    if not layout.told and (in_parts := _in_parts(rows, layout.header)):
+        return in_parts
     named = _named(layout, columns)
     taken = {n for series in (*layout.series.values(), *layout.spare.values()) for n in series.values()}
     unnamed = [n for n in range(len(layout.header)) if n not in taken and n not in named]

@@ -92,7 +92,7 @@ def _in_order(text: pd.Series, day_first: bool) -> Array:
             if numeric := re.match(r"%[dm](\W)%[dm]", layout):  # pandas swaps the two wherever one cell needs it
                 layout = numeric[1].join(("%d", "%m") if day_first else ("%m", "%d")) + layout[5:]
             layout = re.sub(r"^%Y(\W?)%d\W?%m", r"%Y\1%m\1%d", layout)
-        elif not re.fullmatch(r"%Y\W%m|%[mbB]\W%Y", layout or ""):  # a month stands for its first day
+        elif not re.fullmatch(r"%Y\W%m|%m\W%Y", layout or ""):
             layout = None
         if layout:
             times[rest] = pd.to_datetime(text.iloc[rest], format=layout, errors="coerce").to_numpy(_UNIT)
@@ -122,6 +122,7 @@ def _short_month(match: re.Match[str]) -> str:
 
 _RESPELLINGS = (
     (r"[^\d\s[:punct:]]{3}", r"([^\W\d_]{3,})(?:\.(?=[\s,-]))?", _short_month),
+    (r"^[A-Za-z]{3}[ -]\d{4}$", r"^([A-Za-z]{3})[ -](\d{4})$", r"01 \1 \2"),  # a month stands for its first day
     (r"\d(st|nd|rd|th)", r"(?<=\d)(st|nd|rd|th)\b", ""),
     (r"^\d\d?[-./ ]\w{1,3}[-./ ]\d\d\b", r"^(\d{1,2}[-./ ](?:\d{1,2}|[A-Za-z]{3})[-./ ])(\d\d)\b(?!:)", _full_year),
     (r"[AaPp][Mm]$", r" (\d{1,2})((?::\d\d){0,2})[ -]?([AaPp])[Mm]$", _twenty_four_hours),
@@ -183,9 +184,9 @@ def _from_objects(column: pd.Series, date_order: str | None) -> Times:
     dates, figures = is_instance(column, datetime.date), is_instance(column, Real) & column.notna().to_numpy()
     if figures.sum() * 2 > column.notna().sum():
         return _from_numbers(numbers(column))
-    text = as_text(column)
-    text[dates] = [cell.isoformat() for cell in column[dates]]  # which is read without any guess
-    times = _from_text(text, date_order)
+    # A typed date becomes ISO 8601, which is read without any guess.
+    cells = [cell.isoformat() if typed else cell for cell, typed in zip(column, dates, strict=True)]
+    times = _from_text(as_text(pd.Series(cells, dtype=object)), date_order)
     if dates.any() and figures.any():  # cells that have lost their date format
         times.clock[figures] = _from_numbers(numbers(column[figures])).clock
     return times

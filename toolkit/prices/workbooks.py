@@ -11,6 +11,7 @@ import pandas as pd
 from toolkit.errors import InputError
 from toolkit.prices.tables import Table, grid_table
 
+_MAX_ROWS = 1_048_576
 _MAX_CELLS = 50_000_000  # a full sheet of 47 columns
 
 
@@ -24,6 +25,8 @@ def _filled(rows: Iterable[tuple[object, ...]]) -> pd.DataFrame:
             kept[number] = cells
             columns.update(cells)
         seen += len(row)
+        if number >= _MAX_ROWS:
+            raise InputError("it is damaged: a sheet has more rows than a workbook can")
         if max(seen, len(kept) * len(columns)) > _MAX_CELLS:
             raise InputError("a sheet spans more than the limit of 50 million cells; save it as CSV")
     order = sorted(columns)

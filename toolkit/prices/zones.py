@@ -10,7 +10,7 @@ import pandas as pd
 
 from toolkit.candles import Array
 from toolkit.errors import InputError
-from toolkit.prices.cells import TEXT, matches
+from toolkit.prices.cells import either, matches
 
 # Hours from UTC. Those that several zones share (CST, IST, BST, AST) are left out.
 _ABBREVIATIONS = {
@@ -21,22 +21,27 @@ _ABBREVIATIONS = {
 _SETTLED_BY = {"CST": ("CDT", -6), "BST": ("GMT", 1)}  # the other season's name says which zone is meant
 _US_ZONES = {"ET": "America/New_York", "CT": "America/Chicago", "MT": "America/Denver", "PT": "America/Los_Angeles"}
 _OFFSET = r"(?:UTC|GMT)?([+-])(\d\d?):?(\d\d)?"
-_ZONE = r"(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?|[A-Z][A-Za-z]+(?:/[\w+-]+)+|[A-Z]{2,4}|Z"
-# The time of day, its zone, a second name for that zone, and the year that Java and `date` put last.
+_NAME = r"[A-Z][A-Za-z]+(?:/[\w+-]+)+|[A-Z]{2,4}"
+_TIME = r".*?(?:\d:\d\d(?::\d\d)?|\d[T ]\d{6})(?:\.\d+)?(?: ?[AaPp][Mm])?"
+_SECOND_NAME = r" ?[\[(].*[\])]| [A-Z]{2,5}"
+# Each has three groups: the time, its zone, and the year that Java and `date` put last.
 _ZONED = (
-    rf"^(.*?\d:\d\d(?::\d\d)?(?:\.\d+)?(?: ?[AaPp][Mm])?) ?\[?({_ZONE})\]?(?: ?[\[(].*[\])]| [A-Z]{{2,5}})?( \d{{4}})?$"
+    rf"^({_TIME}) ?[\[(]?((?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?|{_NAME}|Z)[\])]?(?:{_SECOND_NAME})?( \d{{4}})?$",
+    rf"^([\d./-]{{8,10}}) ({_NAME})()$",
 )
+_OFFSET_LAST = r".*:\d\d(\.\d+)?[+-]\d\d:\d\d"
 
 
 def split_zones(text: pd.Series) -> tuple[pd.Series, pd.Series | None]:
     """The times without their zones, and each one's zone; None if no cell has one."""
-    zoned = matches(text, _ZONED)
-    if zoned.any():
-        zones = text.str.replace(_ZONED, r"\2", regex=True).where(zoned, "")
-        zoned = zoned & ~zones.isin(["AM", "PM"]).to_numpy(bool)
-    if not zoned.any():
-        return text, None
-    return text.where(~zoned, text.str.replace(_ZONED, r"\1\3", regex=True)), zones.where(zoned, "").astype(TEXT)
+    if len(text) and matches(text, _OFFSET_LAST).all():  # as pandas writes them; slicing is many times quicker
+        return text.str.slice(0, -6), text.str.slice(-6)
+    likely = matches(text, r".*([A-Z]{2}|[A-Z][a-z]+/|Z$|[: ].*\d ?[+-]\d).*") & ~matches(text, r".*\d[ -]?[AP]M")
+    for pattern in _ZONED if likely.any() else ():
+        if (zoned := likely & matches(text, pattern)).any():
+            zones = either(zoned, text.str.replace(pattern, r"\2", regex=True), "")
+            return either(zoned, text.str.replace(pattern, r"\1\3", regex=True), text), zones
+    return text, None
 
 
 def _fixed_minutes(zone: str, others: set[str]) -> int | None:
