@@ -224,6 +224,6 @@ def test_prices_with_exponents_lose_no_bar(tmp_path, writer):
 
 def test_a_footer_does_not_turn_a_sheets_numbers_into_text(tmp_path):
     bars = pd.DataFrame([[1.125, 999, 1.125, 2.375]] * 3, BARS.index[:3], BARS.columns)  # as text, 1.125 is 1125
-    pd.concat([bars, pd.DataFrame([["n/a"] * 4], ["Total"], BARS.columns)]).to_excel(tmp_path / "a.xlsx")
+    pd.concat([bars, pd.DataFrame([["none"] * 4], ["Total"], BARS.columns)]).to_excel(tmp_path / "a.xlsx")
     check(only(read_prices(tmp_path)), bars)
     check(only(read_prices(tmp_path, Reading(decimal=","))), bars)

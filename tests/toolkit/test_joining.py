@@ -33,6 +33,10 @@ def sizes(series):
         ("EURUSD/%Y-%m.csv", "EURUSD"),
         ("%Y-%m/EURUSD.csv", "EURUSD"),
         ("7203_%Y%m.csv", "7203"),
+        ("SPY_%b.csv", "SPY"),
+        ("EURUSD_M1_%Y%m%d0000_%Y%m282359.csv", "EURUSD_M1"),
+        ("US2000_%Y-%m.csv", "US2000"),
+        ("X_%m-%Y_1d.csv", "X_1d"),
     ],
 )
 def test_monthly_files_join(tmp_path, name, symbol):
@@ -67,6 +71,13 @@ def test_other_symbols_timeframes_and_prices_do_not_join(tmp_path):
         "2002": 90, "2020": 90, "C:bid": 90, "C:ask": 90,
     }  # fmt: skip
     assert sizes(read_prices(tmp_path, Reading("A_2023-02"))) == {"A_2023-02": 28}
+
+
+def test_a_number_before_the_year_is_a_ticker(tmp_path):
+    write(tmp_path, "1301_2022.csv", frame(20, "1D", "2022-12-01"))
+    write(tmp_path, "1301_2023.csv", MONTHS[0])
+    write(tmp_path, "2002_2023.csv", MONTHS[1])
+    assert sizes(read_prices(tmp_path)) == {"1301": 51, "2002_2023": 28}
 
 
 def test_a_ticker_joins_whatever_its_files_are_called_but_not_across_timeframes(tmp_path):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
@@ -11,15 +11,12 @@ import pandas as pd
 from toolkit.candles import FIELDS
 from toolkit.errors import UsageError
 from toolkit.prices.cells import TEXT, numbers
-from toolkit.prices.headers import VOCABULARY, best_columns, has_prices, names_prices, role_of, ticker_columns
-from toolkit.prices.tables import NotPrices, Table, plain
+from toolkit.prices.headers import VOCABULARY, Columns, best_columns, has_prices, names_prices, role_of
+from toolkit.prices.tables import DATE, FIGURE, NotPrices, Table, filled, filled_width, is_data, plain
 from toolkit.prices.times import CLOCK
+from toolkit.prices.wide import one_row_sets, under_tickers, unmerged
 
-Columns = dict[str, int]  # each role's column
 _HINT = "name them with --columns, as in --columns time,open,high,low,close or --columns open=Start,close=End"
-_FIGURE = re.compile(r"\W*\d[\d\W_TAPMZ]*([eE][-+]?\d+)?")  # a number, a date or a time
-_DATE = re.compile(r"\d+[-./]\w+[-./]\d+|\d{8}")
-_TICKER_LABELS = ("ticker", "tickers", "symbol", "symbols")
 
 
 @dataclass(frozen=True)
@@ -31,18 +28,6 @@ class Layout:
     spare: dict[str, Columns] = field(default_factory=dict)  # further sets of prices, read only when asked for
     told: frozenset[str] = frozenset()  # the roles that the user named
     by_position: bool = False
-
-
-def _filled(row: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
-
-
-def _width(row: list[str]) -> int:
-    return max((n + 1 for n, cell in enumerate(row) if cell.strip()), default=0)
-
-
-def _is_data(row: list[str]) -> bool:
-    return sum(bool(_FIGURE.fullmatch(cell)) for cell in row) >= 2 or bool(row and _DATE.match(row[0].strip()))
 
 
 def _is_numbering(row: list[str]) -> bool:
@@ -60,17 +45,17 @@ def _roles(row: list[str]) -> Columns:
 def _header_row(table: Table) -> tuple[int | None, int]:
     """The row that names the fields, if any does, and the row after which the data starts."""
     head = table.head[: table.header_rows]
-    wordy = [n for n, row in enumerate(head) if sum(bool(_FIGURE.fullmatch(cell)) for cell in row) * 2 < _filled(row)]
+    wordy = [n for n, row in enumerate(head) if sum(bool(FIGURE.fullmatch(cell)) for cell in row) * 2 < filled(row)]
     if named := [n for n in wordy if names_prices(head[n])]:
         # O, H, L and C are tickers too, but a row of fields has more prices in it than a row of tickers.
         at = max(named, key=lambda n: (sum(role_of(cell) in FIELDS for cell in head[n]), len(_roles(head[n]))))
         return at, at
     if table.header_rows:
         return 0, 0
-    widest = max(map(_filled, head))
-    usual = Counter(_filled(row) for row in head if _is_data(row)).most_common(1)
-    full = [n for n, row in enumerate(head) if _filled(row) > (usual[0][0] if usual else widest) / 2]
-    data = next((n for n in full if _is_data(head[n]) and not _is_numbering(head[n])), len(head))
+    widest = max(map(filled, head))
+    usual = Counter(filled(row) for row in head if is_data(row)).most_common(1)
+    full = [n for n, row in enumerate(head) if filled(row) > (usual[0][0] if usual else widest) / 2]
+    data = next((n for n in full if is_data(head[n]) and not _is_numbering(head[n])), len(head))
     if above := [n for n in full if n < data]:
         at = max(reversed(above), key=lambda n: len(_roles(head[n])))
         return at, at
@@ -79,9 +64,9 @@ def _header_row(table: Table) -> tuple[int | None, int]:
 
 def _by_position(row: list[str], header: list[str]) -> Columns:
     """Without names: a row counter and a ticker perhaps, the time in one column or two, then the usual order."""
-    cells = [cell.strip() for cell in row[: _width(row)]]
+    cells = [cell.strip() for cell in row[: filled_width(row)]]
     unnumbered = bool(header) and header[0].strip() in ("", "Unnamed: 0")
-    counts_rows = cells[0].isdigit() and len(cells[0]) < 8 and (unnumbered or _DATE.match("".join(cells[1:2])))
+    counts_rows = cells[0].isdigit() and len(cells[0]) < 8 and (unnumbered or DATE.match("".join(cells[1:2])))
     names = ["-"] if counts_rows and len(cells) > 5 else []
     if re.fullmatch(r"[A-Za-z^][\w.=^/-]*", cells[len(names)]):
         names.append("symbol")
@@ -94,7 +79,7 @@ def _past_average(columns: Columns, body: list[list[str]]) -> Columns:
     """Kraken puts the average price between the close and the volume."""
     if "volume" not in columns:
         return columns
-    wider = [row for row in body if _width(row) > columns["volume"] + 1]
+    wider = [row for row in body if filled_width(row) > columns["volume"] + 1]
     low, high, sixth = (
         numbers(pd.Series([row[columns[role]] for row in wider], dtype=TEXT)) for role in ("low", "high", "volume")
     )
@@ -135,12 +120,12 @@ def _widened(header: list[str], body: list[list[str]]) -> list[str]:
 
     The time of day often goes unnamed after the date, and R leaves out the name of the first column.
     """
-    usual = Counter(_width(row) for row in body if _is_data(row)).most_common(1)
-    names = header[: _width(header)]
+    usual = Counter(filled_width(row) for row in body if is_data(row)).most_common(1)
+    names = header[: filled_width(header)]
     if not usual or usual[0][0] <= len(names) or not has_prices(_roles(names)):
         return header
     width = usual[0][0]
-    rows = [row for row in body if _width(row) == width]
+    rows = [row for row in body if filled_width(row) == width]
     first_price = min(_roles(names)[name] for name in FIELDS)
     choices = [names]
     for count in range(1, min(width - len(names), 3) + 1):
@@ -148,67 +133,11 @@ def _widened(header: list[str], body: list[list[str]]) -> list[str]:
 
     def merit(choice: list[str]) -> tuple[int, int]:
         columns = _roles(choice)
-        dated = sum(bool(_DATE.match(row[columns["date"]].strip())) for row in rows) if "date" in columns else 0
+        dated = sum(bool(DATE.match(row[columns["date"]].strip())) for row in rows) if "date" in columns else 0
         return _fits(choice, rows), dated
 
     best = max(choices, key=merit)
     return best + [""] * (width - len(best))
-
-
-def _unmerged(row: list[str], width: int) -> list[str]:
-    """A merged cell leaves its text in the first of its columns only."""
-    cells = [cell.strip() for cell in row] + [""] * (width - len(row))
-    for n in range(1, len(cells)):
-        cells[n] = cells[n] or cells[n - 1]
-    return cells
-
-
-def _under_tickers(fields: list[str], tickers: list[str], typed: bool) -> dict[str, Columns]:
-    """Each ticker's columns, if a second header row does hold tickers."""
-    width = max(_width(fields), _width(tickers))
-    labelled = typed or (bool(tickers) and plain(tickers[0]) in ("", *_TICKER_LABELS) and not _is_data(tickers))
-    own: dict[str, dict[int, str]] = defaultdict(dict)
-    for n, (ticker, name) in enumerate(zip(_unmerged(tickers, width)[:width], _unmerged(fields, width), strict=False)):
-        if ticker and (n or plain(ticker) not in _TICKER_LABELS):
-            own[ticker][n] = name
-    series = {ticker: best_columns(names) for ticker, names in own.items()}
-    series = {ticker: columns for ticker, columns in series.items() if "close" in columns}
-    return series if sum(map(has_prices, series.values())) >= (1 if labelled else 2) else {}
-
-
-def _side_by_side(header: list[str]) -> dict[str, Columns]:
-    """Tables beside each other under the same headers, numbered from 1."""
-    blocks: dict[int, dict[int, str]] = defaultdict(dict)
-    seen: Counter[str] = Counter()
-    for n, name in enumerate(header):
-        seen[plain(name)] += 1
-        blocks[seen[plain(name)]][n] = name
-    series = {str(number): best_columns(names) for number, names in blocks.items()}
-    return {number: columns for number, columns in series.items() if has_prices(columns)}
-
-
-def _one_row_sets(header: list[str]) -> tuple[dict[str, Columns], dict[str, Columns]]:
-    """The series that one header row names, and the spare sets beside them."""
-    tickers, blocks = ticker_columns(header), _side_by_side(header)
-    if len(blocks) > 1:
-        return blocks, {}
-    taken = {n for columns in tickers.values() for role, n in columns.items()}
-    untaken = best_columns({n: name for n, name in enumerate(header) if n not in taken})
-    if tickers and not has_prices(untaken):
-        # Beside AAA.Close, BBB.Close is another ticker's, and AAA.Adj Close is not.
-        closes = {header[own["close"]].replace(ticker, "") for ticker, own in tickers.items()}
-        partial = {
-            ticker: own
-            for ticker, own in ticker_columns(header, whole=False).items()
-            if header[own["close"]].replace(ticker, "") in closes
-            and not any(name in re.split(r"[ _.]", ticker) for name in tickers)
-        }
-        return tickers, {ticker: own for ticker, own in partial.items() if ticker not in tickers}
-    for side in ("bid", "mid", "ask"):
-        quotes = best_columns({n: name for n, name in enumerate(header) if side in name.casefold()})
-        if has_prices(quotes) and quotes["close"] != untaken["close"]:
-            tickers[side] = quotes
-    return {"": untaken}, tickers
 
 
 def _check(layout: Layout) -> None:
@@ -228,12 +157,12 @@ def _named_layout(table: Table, at: int) -> Layout:
     spare: dict[str, Columns] = {}
     header, header_rows = head[at], {at}
     for other in (n for n in (at + 1, at - 1) if 0 <= n < (table.header_rows or len(head))):
-        if series := _under_tickers(header, head[other], typed):
+        if series := under_tickers(header, head[other], typed):
             header_rows.add(other)
             break
     # pandas names the index in a row of its own, under the others.
     below = max(header_rows) + 1
-    if series and not typed and below < len(head) and not any(head[below][2:]) and not _is_data(head[below]):
+    if series and not typed and below < len(head) and not any(head[below][2:]) and not is_data(head[below]):
         header_rows.add(below)
     header_rows = set(range(table.header_rows)) if table.header_rows else header_rows
     first_row = max(header_rows) + 1
@@ -242,15 +171,15 @@ def _named_layout(table: Table, at: int) -> Layout:
         times = {n: cell for n, cell in shared if role_of(cell) in ("date", "time")}
         prices = {n for columns in series.values() for n in columns.values()}
         width = max(len(head[row]) for row in header_rows)
-        header = [times.get(n, name if n in prices else "") for n, name in enumerate(_unmerged(header, width))]
+        header = [times.get(n, name if n in prices else "") for n, name in enumerate(unmerged(header, width))]
     else:
         if at and not typed:  # a header that is merged over two rows keeps its text in the upper one
             above = head[at - 1] + [""] * len(header)
             merged = [name if name.strip() or not role_of(above[n]) else above[n] for n, name in enumerate(header)]
             header, header_rows = merged, header_rows | ({at - 1} if merged != header else set())
         header = header if typed else _widened(header, head[first_row:])
-        series, spare = _one_row_sets(header)
-    titles = sum(bool(_filled(head[n])) for n in range(first_row) if n not in header_rows)
+        series, spare = one_row_sets(header)
+    titles = sum(bool(filled(head[n])) for n in range(first_row) if n not in header_rows)
     return Layout(header, first_row, titles, series, spare)
 
 
@@ -258,14 +187,14 @@ def find_layout(table: Table, columns: str | None = None) -> Layout:
     """Find the header, if there is one, under any titles, and say where each role's cells are."""
     at, last = _header_row(table)
     if at is None or _is_numbering(table.head[at]):
-        body = [row for row in table.head[last + 1 :] if _filled(row)]
+        body = [row for row in table.head[last + 1 :] if filled(row)]
         if not body:
             raise NotPrices("it holds no table of prices")
         numbering = [] if at is None else table.head[at]
-        usual = Counter(map(_filled, body)).most_common(1)[0][0]
-        typical = max(body, key=lambda row: (_is_data(row), _filled(row) == usual))
-        titles = sum(bool(_filled(row)) for row in table.head[: last + 1]) - (at is not None)
-        header = numbering + [""] * (_width(typical) - len(numbering))
+        usual = Counter(map(filled, body)).most_common(1)[0][0]
+        typical = max(body, key=lambda row: (is_data(row), filled(row) == usual))
+        titles = sum(bool(filled(row)) for row in table.head[: last + 1]) - (at is not None)
+        header = numbering + [""] * (filled_width(typical) - len(numbering))
         layout = Layout(
             header, last + 1, titles, {"": _past_average(_by_position(typical, numbering), body)}, by_position=True
         )

@@ -10,6 +10,8 @@ from functools import lru_cache
 from toolkit.candles import FIELDS
 from toolkit.prices.tables import plain
 
+Columns = dict[str, int]  # each role's column
+
 # Within a role, earlier words win: "Close" beats "Last", and "Date" beats "Unix".
 VOCABULARY = {
     "date": "date datetime tradedate tradingdate traddt date1 dt day fecha data datum tarih 日期 交易日期 日付 дата 날짜",
@@ -60,7 +62,7 @@ def role_of(header: str) -> str | None:
     return found[0] if found else None
 
 
-def best_columns(headers: dict[int, str]) -> dict[str, int]:
+def best_columns(headers: dict[int, str]) -> Columns:
     """For each role, the column whose header says it best."""
     known = sorted((found[1], n, found[0]) for n, header in headers.items() if (found := meaning(header)))
     columns = {role: n for _, n, role in reversed(known)}
@@ -70,7 +72,7 @@ def best_columns(headers: dict[int, str]) -> dict[str, int]:
     return columns
 
 
-def has_prices(columns: dict[str, int]) -> bool:
+def has_prices(columns: Columns) -> bool:
     return all(field in columns for field in FIELDS)
 
 
@@ -87,7 +89,7 @@ def _ticker_and_field(header: str) -> tuple[tuple[str, str], ...]:
     return tuple(readings)
 
 
-def ticker_columns(header: list[str], whole: bool = True) -> dict[str, dict[str, int]]:
+def ticker_columns(header: list[str], whole: bool = True) -> dict[str, Columns]:
     """The tickers that the headers name, each with its own columns: all four prices, or else at least a close."""
     fields: dict[str, dict[int, str]] = defaultdict(dict)
     for n, name in enumerate(header):

@@ -15,7 +15,7 @@ from toolkit.prices.names import Origin, answers_to
 from toolkit.prices.notes import Notes
 from toolkit.prices.rows import Rows, Source
 from toolkit.prices.series import differ
-from toolkit.prices.spacing import DAY, bar_steps, commonest, milliseconds, spelled
+from toolkit.prices.spacing import DAY, MINUTE, bar_steps, commonest, milliseconds, spelled
 
 _REVISED = 0.1  # the share of common bars that a vendor may have corrected between two downloads
 
@@ -93,7 +93,11 @@ def _step(source: Source) -> int:
     """A table's timeframe; 0 if it has too few times to show one."""
     instants = np.asarray(source.rows.candles.instants)
     times = np.unique(instants[~np.isnat(instants)])
-    return commonest(bar_steps(times)) if len(times) > 2 else 0
+    if len(times) <= 2:
+        return 0
+    step = commonest(bar_steps(times))
+    ticks = step < MINUTE and (np.diff(milliseconds(times)) == step).mean() < 0.25  # they keep to no timeframe
+    return 1 if ticks else step
 
 
 class _Pool:

@@ -13,24 +13,30 @@ from toolkit.prices.times import UnclearDateOrder
 
 _YEAR = r"(?:19|20)\d\d"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
-_TWO = r"\d\d(?![mhdw]\b|[mhdw]_|min)"  # a month or a day, and not the 15 of 15m
-_PERIODS = (
-    rf"\d\d-?{_MONTH}-?(?:{_YEAR}|\d\d)",
-    rf"(?<![a-z])(?:{_MONTH}|q[1-4])[-_ ]?{_YEAR}",
-    rf"{_YEAR}[-_ ]?(?:{_MONTH}|q[1-4])(?![a-z])",
-    rf"{_YEAR}(?:[-_.]?{_TWO}|[-_.]\d(?![a-z])){{1,2}}",
-    rf"(?:\d\d[-_.]?){{1,2}}{_YEAR}",
-    rf"(?<!\b[a-z]{{2}}[fghjkmnquvxz]){_YEAR}",  # ESH2024 is a contract, and ESH2025 another
-    r"(?<![a-z])(?:part|page|chunk)[-_ ]?\d+|\(\d+\)",
+_NO_UNIT = r"(?![mhdw](?![a-z])|min)"  # the 15 of 15m is no day
+_MM, _DD = rf"(?:0[1-9]|1[0-2]){_NO_UNIT}", rf"[0-3]\d{_NO_UNIT}"
+_DATES = (
+    rf"{_YEAR}[-_.]?{_MM}(?:[-_.]?{_DD}(?:\d{{4}}|\d{{6}})?)?",  # 2023-01, 20230131, 202301312359
+    rf"{_YEAR}[-_.][1-9](?![a-z])",  # 2023_1
+    rf"{_YEAR}[-_ ]?(?:{_MONTH}|q[1-4])(?![a-z])",  # 2023 Jan, 2023Q1
+    rf"{_DD}-?{_MONTH}-?(?:{_YEAR}|\d\d)",  # 31JAN2023
+    rf"{_DD}{_DD}{_YEAR}|{_DD}[-_.]{_DD}[-_.]{_YEAR}",  # 31012023, 01-31-2023
+    rf"(?<![a-z])(?:{_MONTH}|q[1-4]|{_MM})[-_ .]?{_YEAR}",  # Jan 2023, 01-2023
+    rf"(?<![a-z]){_YEAR}-{_YEAR}(?![-_.]?\d)",  # 2020-2023
 )
-_PERIOD = re.compile(rf"(?<!\d)(?:{'|'.join(_PERIODS)})(?!\d)", re.IGNORECASE)
+_DATE = re.compile(rf"(?<!\d)(?:{'|'.join(_DATES)})(?!\d)", re.IGNORECASE)
+# The last year in a name. ESH2024 is a contract, and ESH2025 another.
+_LONE_YEAR = re.compile(rf"(?<!\d)(?<!\b[a-z]{{2}}[fghjkmnquvxz]){_YEAR}(?!\d|.*(?<!\d){_YEAR})", re.IGNORECASE)
+_PART = re.compile(rf"(?<![a-z])(?:part|page|chunk)[-_ ]?\d+|\(\d+\)|(?<=[a-z][-_ ]){_MONTH}$", re.IGNORECASE)
 _DAY = re.compile(r"(?<!\d)(\d{4}[-_.]?\d\d[-_.]?\d\d|\d\d[-_.]?(?:\d\d|[A-Za-z]{3})[-_.]?(?:\d{4}|\d\d))(?!\d)")
 _DAY_LAYOUTS = {"%Y%m%d": None, "%d%b%Y": None, "%d%b%y": None, "%d%m%Y": "dmy", "%m%d%Y": "mdy", "%d%m%y": "dmy", "%m%d%y": "mdy"}  # fmt: skip
 
 
 def without_period(name: str) -> str:
     """What EURUSD_2023-01 and EURUSD_2023-02 have in common."""
-    pieces = (piece.strip("-_. ") for piece in _PERIOD.split(name))
+    name = _PART.sub("", name)
+    period = _DATE if _DATE.search(name) else _LONE_YEAR  # beside a date, the 2000 of US2000 is part of the symbol
+    pieces = (piece.strip("-_. ") for piece in period.split(name))
     return "_".join(piece for piece in pieces if piece and piece.lower() != "to")
 
 

@@ -79,6 +79,8 @@ def _read(sources: Sources, reading: Reading, failures: list[str] | None, cleane
     series = []
     with Notes(failures) as notes:
         for one in _instruments(sources, reading, notes):
+            if len(one.origins) > 1:
+                notes.say(one.name, "joined from several files")
             try:
                 candles = to_series(replace(one.rows, symbol=one.name), notes)
                 candles = resample(candles, reading, notes) if reading.timeframe else candles

@@ -13,8 +13,8 @@ import pandas as pd
 from toolkit.candles import FIELDS, Array, Candles
 from toolkit.errors import InputError
 from toolkit.prices.cells import as_text, decimal_mark, matches, numbers, sample
-from toolkit.prices.columns import Columns, Layout
-from toolkit.prices.headers import INSTRUMENT_WORDS
+from toolkit.prices.columns import Layout
+from toolkit.prices.headers import INSTRUMENT_WORDS, Columns
 from toolkit.prices.names import Origin, answers_to, day_in_name
 from toolkit.prices.notes import Notes, listed
 from toolkit.prices.settings import Reading

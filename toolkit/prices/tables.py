@@ -16,6 +16,8 @@ from toolkit.errors import InputError
 from toolkit.prices.cells import TEXT
 
 HEAD_ROWS = 200  # in which the header is looked for
+FIGURE = re.compile(r"\W*\d[\d\W_TAPMZ]*([eE][-+]?\d+)?")  # a number, a date or a time
+DATE = re.compile(r"\d+[-./]\w+[-./]\d+|\d{8}")
 _SEPARATORS = "\t;|,"  # commas come last, because they occur inside cells too
 _SPARE_COLUMNS = 100  # by which one row may be wider than all the others
 _LEAST_TIME = 10**7  # a larger number in an index may be 20240112 or a Unix time; a smaller one counts rows
@@ -37,25 +39,34 @@ def plain(name: object) -> str:
     return "".join(c for c in unicodedata.normalize("NFKD", str(name).casefold()) if c.isalnum())
 
 
+def filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def filled_width(row: list[str]) -> int:
+    return max((n + 1 for n, cell in enumerate(row) if cell.strip()), default=0)
+
+
+def is_data(row: list[str]) -> bool:
+    return sum(bool(FIGURE.fullmatch(cell)) for cell in row) >= 2 or bool(row and DATE.match(row[0].strip()))
+
+
 def _split(lines: list[str], separator: str) -> list[list[str]]:
     return [next(csv.reader([line.strip(" \r\n")], delimiter=separator, skipinitialspace=True)) for line in lines]
 
 
 def _separator(lines: list[str]) -> str:
     """The first that splits most lines; or else, under a long preamble, the last line."""
-    filled = [line for line in lines if line.strip()]
-    widths = {separator: [len(row) for row in _split(filled, separator)] for separator in _SEPARATORS + " "}
+    lines = [line for line in lines if line.strip()]
+    widths = {separator: [len(row) for row in _split(lines, separator)] for separator in _SEPARATORS + " "}
 
     def splits_most(separator: str, cells: int) -> bool:
-        return sum(width >= cells for width in widths[separator]) * 2 >= len(filled)
+        return sum(width >= cells for width in widths[separator]) * 2 >= len(lines)
 
     choices = [separator for separator in _SEPARATORS if splits_most(separator, 3)]
-    choices += [separator for separator in _SEPARATORS if filled and widths[separator][-1] >= 5]
-    choices += [
-        separator
-        for separator, cells in zip(" \t;|, ", (3, 2, 2, 2, 2, 2), strict=True)
-        if splits_most(separator, cells)
-    ]
+    choices += [separator for separator in _SEPARATORS if lines and widths[separator][-1] >= 5]
+    choices += [" "] if splits_most(" ", 3) else []  # titles have spaces too, so they come late
+    choices += [separator for separator in widths if splits_most(separator, 2)]
     return choices[0] if choices else ","
 
 

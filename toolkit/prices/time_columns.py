@@ -10,8 +10,8 @@ import pandas as pd
 from toolkit.candles import Array
 from toolkit.errors import InputError
 from toolkit.prices.cells import TEXT, as_text, either, matches, numbers, sample
-from toolkit.prices.columns import Columns, Layout
-from toolkit.prices.headers import meaning, role_of
+from toolkit.prices.columns import Layout
+from toolkit.prices.headers import Columns, meaning, role_of
 from toolkit.prices.tables import Table, plain
 from toolkit.prices.times import CLOCK, Times, UnclearDateOrder, parse_times
 

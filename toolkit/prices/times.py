@@ -81,6 +81,7 @@ def _in_order(text: pd.Series, day_first: bool) -> Array:
     """Read by the layouts that the cells show; spreadsheets leave the time off at midnight, say."""
     times = np.full(len(text), "NaT", _UNIT)
     rest = np.flatnonzero(matches(text, r".*\d\d.*"))
+    tried = set()
     for _ in range(_MAX_LAYOUTS):
         if not len(rest):
             break
@@ -94,7 +95,8 @@ def _in_order(text: pd.Series, day_first: bool) -> Array:
             layout = re.sub(r"^%Y(\W?)%d\W?%m", r"%Y\1%m\1%d", layout)
         elif not re.fullmatch(r"%Y\W%m|%m\W%Y", layout or ""):
             layout = None
-        if layout:
+        if layout and layout not in tried:
+            tried.add(layout)
             times[rest] = pd.to_datetime(text.iloc[rest], format=layout, errors="coerce").to_numpy(_UNIT)
         rest = np.delete(rest, middle)
         rest = rest[np.isnat(times[rest])]
