@@ -28,7 +28,7 @@ _FEATHER = (".feather", ".arrow")
 SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".parquet", ".xlsx", ".zip", *_FEATHER, *_JSON)
 _MAX_BYTES = 2 << 30  # once unpacked
 _DAMAGE = (
-    ValueError, LookupError, TypeError, AttributeError, OverflowError, EOFError, SyntaxError, NotImplementedError, csv.Error,
+    ValueError, LookupError, TypeError, AttributeError, OverflowError, EOFError, SyntaxError, RuntimeError, csv.Error,
     gzip.BadGzipFile, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException,
 )  # fmt: skip
 
