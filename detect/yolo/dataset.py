@@ -129,6 +129,11 @@ class Dataset:
         if missing:
             advice = "; --split train scores the training images" if self.split("train").images else ""
             raise InputError(f"{self.index} lists no test or val images that exist: {missing[0]}{advice}")
+        empty = [name for name in ("test", "val") if name in self.layout.splits]
+        if empty and not self.split("train").images:
+            return empty[0]  # which `read_split` then says is empty
+        if empty:
+            log.warning("Scoring train, as %s is empty", empty[-1])
         return "train"
 
     def read_split(self, split: str) -> LabelledSplit:
