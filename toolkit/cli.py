@@ -63,7 +63,8 @@ def scan(
     from toolkit.patterns.models import model_file
     from toolkit.prices.reading import price_files
 
-    json_output = options.JsonOutput(json_file, [*price_files(prices or ()), model_file(model)])
+    inputs = [*price_files(prices or ()), model_file(model)] if json_file else []
+    json_output = options.JsonOutput(json_file, inputs)
     failures: list[str] = []
     table = findings.scan(prices or (), model, min_confidence, reading, failures)
     lines = table.to_json(orient="records", lines=True, force_ascii=False).split("\n")
