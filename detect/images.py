@@ -24,6 +24,8 @@ MAX_SIDE = 32_000
 _TOO_LARGE = f"it is larger than the limit of 100 megapixels and {MAX_SIDE:,} pixels a side; crop or shrink it"
 warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our own limit applies
 warnings.filterwarnings("ignore", module=r"PIL\.(Tiff|Jpeg)ImagePlugin")  # about junk metadata, which harms no pixel
+# Importing Ultralytics replaces Image.open with one that tries to install a HEIC plugin for any file that fails.
+_pillow_open = Image.open
 _TURNS = {  # by EXIF orientation
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -70,7 +72,7 @@ def _upright(image: Image.Image) -> Image.Image:
 
 def _opened(path: PathLike) -> Image.Image:
     try:
-        with Image.open(path, formats=_FORMATS) as image:
+        with _pillow_open(path, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
                 raise InputError(_TOO_LARGE)
             return _upright(image)

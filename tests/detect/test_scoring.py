@@ -66,16 +66,18 @@ def test_training_skips_what_is_bad_and_names_it_once(tmp_path, caplog):
     from detect.yolo.batches import Pictures
     from detect.yolo.training import MODEL, train_detector
 
-    dataset = Dataset.open(spoil(export(tmp_path / "set")))
+    (spoil(export(tmp_path / "set")) / "images" / "words.png").write_text("no image")
+    dataset = Dataset.open(tmp_path / "set")
     (tmp_path / "run").mkdir()
     train_detector(dataset, tmp_path / "run", Training(epochs=1, size=64, threads=1))
-    assert len(dataset.skipped) == 2
+    assert len(dataset.skipped) == 3
     evaluate(dataset, Detection(tmp_path / "run" / MODEL))
+    assert len(dataset.skipped) == 3
     assert caplog.text.count("cut.png") == caplog.text.count("1.04 is not a fraction") == 1
 
-    paths = sorted(dataset.images("train"), reverse=True)  # the damaged one first, so that rows must close up
+    paths = sorted(dataset.images("train"), reverse=True)  # the damaged ones first, so that rows must close up
     spoilt = Pictures(dataset, paths, (64, 64), tmp_path)
-    whole = Pictures(Dataset.open(CAPTURES), [CAPTURES / "images" / p.name for p in paths[1:]], (64, 64), tmp_path)
+    whole = Pictures(Dataset.open(CAPTURES), [CAPTURES / "images" / p.name for p in paths[2:]], (64, 64), tmp_path)
     assert len(spoilt) == 4
     for key, value in whole.__getitems__([0, 1, 2, 3]).items():
         assert spoilt.__getitems__([0, 1, 2, 3])[key].equal(value), key

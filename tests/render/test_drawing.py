@@ -86,10 +86,17 @@ def test_a_scene_keeps_every_candle_in_sight_and_repeats_with_its_seed(seed, siz
     assert np.array_equal(chart.image, draw_scene(bars, Scene(size), Dice(seed)).image)
 
 
-@pytest.mark.parametrize("lookalike", set(LOOKALIKES), ids=lambda painter: painter.__name__)
+@pytest.mark.parametrize("lookalike", dict.fromkeys(LOOKALIKES), ids=lambda painter: painter.__name__)
 def test_lookalikes_hold_no_candles(lookalike):
-    chart = draw_scene(walk(30).ohlc, Scene((300, 200), lookalike=lookalike), Dice(0))
-    assert not len(chart.candles) and chart.image.std() > 1
+    painted = []
+
+    def watched(stage):  # the clutter around it would make any picture look drawn on
+        before = stage.canvas.pixels.copy()
+        lookalike(stage)
+        painted.append((stage.canvas.pixels != before).any(2).mean())
+
+    chart = draw_scene(walk(30).ohlc, Scene((300, 200), lookalike=watched), Dice(0))
+    assert not len(chart.candles) and painted[0] > 0.002
 
 
 def test_yolo_boxes_are_fractions_around_the_centre():
