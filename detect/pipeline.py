@@ -19,6 +19,7 @@ from detect.reports.pages import Section
 from detect.run import Request, open_run
 from detect.yolo.dataset import Dataset
 from detect.yolo.settings import DEFAULT_MINUTES, Training
+from detect.yolo.training import check_dataset
 from render.dataset.settings import Rendering
 from render.dataset.writing import dataset_files, write_dataset
 from toolkit.candles import Candles
@@ -43,6 +44,7 @@ def train_on_dataset(
 ) -> Evaluation:
     require_extra("train")
     started, dataset = time.time(), Dataset.open(path)
+    check_dataset(dataset)
     identity = {"names": dataset.names, "train_images": len(dataset.images("train")), "manifest": dataset.manifest}
     request = Request(identity, training, dataset.files(), overwrite=overwrite, resume=resume)
     with open_run(out, request, started) as run:

@@ -165,12 +165,11 @@ class Run:
         self._afresh = False
 
     def train(self, dataset: Dataset, training: Training, sections: Sequence[Section] = ()) -> Evaluation:
-        """Train, then score on the test split and write the report."""
-        just_drawn = bool(self._request.writes)
+        """Train on a dataset that has been checked or just drawn, then score on the test split and write the report."""
         if self.pending(MODEL, "Training the detector"):
             if self.path(CHECKPOINT) != self.stage / CHECKPOINT and self.path(CHECKPOINT).exists():
                 shutil.copyfile(self.path(CHECKPOINT), self.stage / CHECKPOINT)
-            train_detector(dataset, self.stage, training, self._started, check=not just_drawn)
+            train_detector(dataset, self.stage, training, self._started)
         split = next(split for split in ("test", "val", "train") if dataset.images(split))
         if dataset.images(split) == dataset.images("train"):
             log.warning("The dataset has no images apart from its training ones, so this score is too kind")

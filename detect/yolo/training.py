@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from contextlib import suppress
 from dataclasses import asdict
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +67,6 @@ def _check_split(dataset: Dataset, split: str) -> None:
         raise InputError(f"{dataset.index}: its train images have no boxes in their labels")
 
 
-@lru_cache(maxsize=1)  # a command checks before it touches its output, and training need not do so again
 def check_dataset(dataset: Dataset) -> None:
     """Reads every image and label. Bad ones go to `dataset.skipped`; InputError means that it cannot be trained on."""
     for split in SPLITS:
@@ -84,17 +82,12 @@ def train_detector(
     folder: Path,
     training: Training = Training(),
     started: float | None = None,
-    *,
-    check: bool = True,
 ) -> list[dict[str, float]]:
     """Write folder/model.onnx and its training curves. A time budget counts from `started`.
 
-    Damaged images and bad boxes are named and left out; afterwards `dataset.skipped` lists them. `check=False`
-    saves that pass over the images, for a dataset that has just been drawn.
+    Damaged images and bad boxes are left out; `check_dataset` names them.
     """
     started = started or time.time()
-    if check:
-        check_dataset(dataset)
     import torch
 
     from detect.reports.plots import plot_training

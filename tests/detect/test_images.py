@@ -5,7 +5,8 @@ import pytest
 from PIL import Image, ImageOps, PngImagePlugin
 from support import command, walk
 
-from detect.images import find_images, load_image
+from detect.images import load_image
+from detect.sources import scan_for_images
 from render.draw.plain import draw_plain
 from render.draw.styles import named_style
 from toolkit import InputError
@@ -42,7 +43,7 @@ SAVERS = {
 @pytest.mark.parametrize("name", SAVERS)
 def test_every_way_of_saving_gives_the_same_candles(tmp_path, detector, name):
     SAVERS[name](tmp_path / name)
-    (image,) = find_images([tmp_path])
+    (image,) = scan_for_images([tmp_path]).images
     found, expected = detector(image).candles, detector(CHART).candles
     assert len(found) == 60 and np.mean(np.abs(found.y - expected.y) < 1) > 0.97
 

@@ -64,11 +64,12 @@ def test_missing_labels_are_one_error_line(tmp_path):
 def test_training_skips_what_is_bad_and_names_it_once(tmp_path, caplog):
     need("train")
     from detect.yolo.batches import Pictures
-    from detect.yolo.training import MODEL, train_detector
+    from detect.yolo.training import MODEL, check_dataset, train_detector
 
     (spoil(export(tmp_path / "set")) / "images" / "words.png").write_text("no image")
     dataset = Dataset.open(tmp_path / "set")
     (tmp_path / "run").mkdir()
+    check_dataset(dataset)
     train_detector(dataset, tmp_path / "run", Training(epochs=1, size=64, threads=1))
     assert len(dataset.skipped) == 3
     evaluate(dataset, Detection(tmp_path / "run" / MODEL))

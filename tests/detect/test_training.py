@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from support import files_of, sample
 
 from detect import Detection, Detector
@@ -13,6 +14,7 @@ from detect.finder.training import export, train_finder
 from detect.pipeline import train_on_dataset
 from detect.yolo import ultralytics_trainer
 from detect.yolo.dataset import Dataset
+from detect.yolo.layers import Exported
 from detect.yolo.settings import Training
 from render.dataset.settings import Rendering
 from render.dataset.writing import write_dataset
@@ -67,6 +69,13 @@ def test_other_architectures_end_in_a_model_and_leave_the_dataset_alone(small, t
     detector = Detector(Detection(tmp_path / "model.onnx"))
     assert detector.names == Rules.names and not detector.settings.direct
     assert files_of(small) == before
+    # The file holds the network that was trained.
+    network = ultralytics_trainer.build_network(training.arch, len(Rules.names))
+    network.load_state_dict(torch.load(tmp_path / "checkpoint.pt", weights_only=True)["network"])
+    pictures = torch.rand(2, 3, 64, 64, generator=torch.Generator().manual_seed(0))
+    expected = Exported(network.eval())(pictures).detach().numpy()
+    (answer,) = OnnxFile.open(tmp_path / "model.onnx").run(pictures.numpy())
+    assert np.allclose(answer[:, :4], expected[:, :4], atol=1e-2)
 
 
 def test_a_killed_run_carries_on(small, tmp_path, monkeypatch):
@@ -84,7 +93,10 @@ def test_a_killed_run_carries_on(small, tmp_path, monkeypatch):
     assert not (tmp_path / "model.onnx").exists()
     with pytest.raises(InputError, match="other inputs or settings"):
         train_on_dataset(small, tmp_path, replace(training, seed=1))
+    shares = []
+    monkeypatch.setattr(ultralytics_trainer._Trainer, "_record", lambda t, v: shares.append(t.done) or record(t, v))
     train_on_dataset(small, tmp_path, training)
+    assert 0.5 < shares[0] < shares[-1] == 1
     steps_an_epoch = -(-json.loads((small / "manifest.json").read_text())["splits"]["train"]["images"] // 64)
     assert OnnxFile.open(tmp_path / "model.onnx").info["images_seen"] == 5 * steps_an_epoch * 64
 
@@ -94,7 +106,10 @@ def test_a_killed_run_carries_on(small, tmp_path, monkeypatch):
     [("spotter", (1, 32, 80, 3), (1, 4, 16, 40)), ("reader", (3, 64, len(COLUMNS), 3), (3, 4))],
 )
 def test_the_finder_can_be_rebuilt(tmp_path, part, shape, answer):
-    export(train_finder(part, [sample()], 2), tmp_path / "part.onnx")
-    quantise(part, tmp_path / "part.onnx", [sample()], scenes=2)
-    first = OnnxFile.open(tmp_path / "part.onnx").run(np.zeros(shape, np.uint8))[0]
-    assert first.shape == answer and np.isfinite(first).all()
+    pixels, path = np.random.default_rng(0).integers(0, 256, shape, np.uint8), tmp_path / "part.onnx"
+    export(train_finder(part, [sample()], 2), path)
+    exact, size = OnnxFile.open(path).run(pixels)[0], path.stat().st_size
+    quantise(part, path, [sample()], scenes=2)
+    rounded = OnnxFile.open(path).run(pixels)[0]
+    assert exact.shape == answer and path.stat().st_size < 0.6 * size
+    assert np.abs(rounded - exact).mean() < 0.2 * exact.std()
