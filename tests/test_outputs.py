@@ -265,13 +265,13 @@ def state_of(folder):
 
 def test_a_swap_that_is_killed_at_any_step_is_finished_by_the_next_run(tmp_path):
     render(tmp_path / "old", 3)
-    render(tmp_path / "new", 2, seed=1)
+    render(tmp_path / "new", 2, seed=1, coco=True)
     old, new = state_of(tmp_path / "old"), state_of(tmp_path / "new")
     outcomes = []
-    for steps in range(30):
+    for steps in range(36):
         folder = shutil.copytree(tmp_path / "old", tmp_path / str(steps))
         with killed_after(steps):
-            render(folder, 2, seed=1, overwrite=True)
+            render(folder, 2, seed=1, overwrite=True, coco=True)
         visible = {name: content for name, content in files_of(folder).items() if not name.startswith(".")}
         assert "data.yaml" not in visible or visible.items() <= old.items() or visible.items() <= new.items()
         assert {path.parts[-3] for path in walk(folder)} <= {"images"}  # nothing of ours passes for the user's

@@ -225,11 +225,11 @@ def test_the_users_val_split_survives(update, other, way):
         (RESULTS / name).write_text(f"./images/{chosen}.png\n")
         edit(RESULTS / "data.yaml", "val: val.txt", f"val: {name}")
     Path(f"shots/{chosen}.png").unlink()
-    for seed in range(10, 20):
+    for seed in range(10, 30):
         screenshot(Path(f"shots/{seed}.png"), seed)
     for _ in range(2):
         update(using=other)
-        assert split("val") == [chosen] and chosen not in split("train") and len(split("train")) == 12
+        assert split("val") == [chosen] and chosen not in split("train") and len(split("train")) == 22
 
 
 def test_an_image_struck_from_the_lists_stays_out_and_the_users_own_come_in(update):
