@@ -202,7 +202,7 @@ class OutputFolder:
         if whole:
             self._refuse_protected(moves(stage, self.folder))
         self.record("", format_lines(self._unrecorded()))
-        write_text(self._work / PLAN, json.dumps(asdict(Plan(self._command, retired, last))))
+        write_text(self._work / PLAN, json.dumps(asdict(Plan(self._command, retired, last, whole))))
         self._recorded.clear()
         self._swap(self._work)
 

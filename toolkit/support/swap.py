@@ -27,6 +27,7 @@ class Plan:
     command: str
     retire: list[str]  # our earlier files that the result has no successors for
     last: str | None  # the file that makes the result look complete: it goes first, and comes last
+    whole: bool  # the result takes the place of an earlier one, rather than adding to it
 
 
 def moves(source: Path, target: Path, prefix: str = "") -> Iterator[str]:
@@ -56,10 +57,13 @@ class Swap:
             replace(self._stage / MARKER, self._folder / MARKER)
         if last and (files / last).exists():
             self._clear(last, successor=files / last)
-        for name in self._plan.retire:
-            if name in self._ledger and self._clear(name):
-                with suppress(OSError):  # still in use
-                    os.removedirs((self._folder / name).parent)
+        cleared = [name for name in self._plan.retire if name in self._ledger and self._clear(name)]
+        if self._plan.whole:  # emptied folders can then be moved in one step, which is many times quicker
+            inner = (name for name in moves(files, self._folder) if "/" in name and name in self._ledger)
+            cleared += [name for name in inner if self._clear(name, successor=f"{files}/{name}")]
+        for emptied in {os.path.dirname(name) for name in cleared}:
+            with suppress(OSError):  # it holds other files
+                os.removedirs(self._folder / emptied)
 
         failures = []
         for name in sorted(moves(files, self._folder), key=lambda name: name == last):
@@ -74,17 +78,17 @@ class Swap:
         shutil.rmtree(self._stage)
         return self._set_aside
 
-    def _clear(self, name: str, successor: Path | None = None) -> bool:
+    def _clear(self, name: str, successor: str | Path | None = None) -> bool:
         """Take one of our files away. False if it is the user's."""
-        path, standing = self._folder / name, self._standing(name)
+        path, standing = f"{self._folder}/{name}", self._standing(name)
         if standing.protected:
             return False
-        if os.path.lexists(path):
+        if standing is not Standing.ABSENT:
             if standing is Standing.UNVERIFIED and not (successor and filecmp.cmp(successor, path, shallow=False)):
                 self._keep(name)
             else:
                 try:
-                    path.unlink()
+                    os.unlink(path)
                 except PermissionError as error:
                     raise in_use(path) from error
         self._ledger.pop(name, None)
