@@ -68,7 +68,8 @@ class Choices:
         """A new name in the place of a vanished one is that class renamed, unless the list was cut short."""
         old_keys, new_keys = set(map(class_key, before)), set(map(class_key, now))
         for old, new in zip(before, now if len(now) >= len(before) else (), strict=False):
-            if class_key(old) not in new_keys and class_key(new) not in old_keys:
+            removed = not new or new.isdecimal()  # an id without a name goes by its number
+            if class_key(old) not in new_keys and class_key(new) not in old_keys and not removed:
                 log.info("The class %s has been renamed, so it is labelled %s from now on", old, new)
                 self.renamed = {key: new if name == old else name for key, name in self.renamed.items()}
                 self.renamed[class_key(old)] = new

@@ -167,6 +167,13 @@ def test_classes_may_be_reordered_and_renamed(update):
     assert labelled("b")[0] == "my word" and len(Dataset.open(RESULTS).names) == 15
 
 
+def test_a_class_that_was_struck_out_is_not_taken_for_renamed(update):
+    found = names_in(update()[1])
+    edit(RESULTS / "data.yaml", f"  {Rules.names.index(found[0])}: {found[0]}\n", "")
+    update()
+    assert labelled("b") == found
+
+
 def test_undoing_an_edit_is_an_edit_too(update):
     update()
     label = RESULTS / "labels/a.txt"
