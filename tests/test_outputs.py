@@ -22,7 +22,7 @@ from detect.sources import scan_for_images
 from detect.yolo.dataset import Dataset
 from render.dataset.settings import Rendering
 from render.dataset.writing import write_dataset
-from toolkit import InputError
+from toolkit import InputError, scan
 from toolkit.files import walk
 from toolkit.patterns.rules import Rules
 from toolkit.prices.splits import Splits
@@ -203,6 +203,24 @@ def test_control_characters_never_reach_the_terminal(tmp_path):
     for done in runs:
         assert "\\u001b" in done.stderr and not set("\x1b\x9b\u202e") & set(done.stdout + done.stderr)
     assert json.loads(runs[1].stdout.splitlines()[0])["symbol"] == name
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_name_in_an_older_encoding_still_gives_a_symbol(tmp_path):
+    frame(300).to_csv(tmp_path / os.fsdecode(b"caf\xe9.csv"))
+    assert json.loads(command("toolkit", "scan", tmp_path).stdout.splitlines()[0])["symbol"] == "caf\ufffd"
+
+
+def test_prices_that_excel_has_locked_get_a_clear_message(tmp_path, monkeypatch):
+    def as_on_windows(file, *arguments, open=open, **options):
+        if str(file).endswith("prices.csv"):
+            raise PermissionError(13, "Permission denied", str(file))
+        return open(file, *arguments, **options)
+
+    frame(50).to_csv(tmp_path / "prices.csv")
+    monkeypatch.setattr("builtins.open", as_on_windows)
+    with pytest.raises(InputError, match="prices.csv: .* such as Excel, close it"):
+        scan(tmp_path / "prices.csv")
 
 
 @given(st.text())

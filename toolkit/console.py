@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, TypeVar
 
-from toolkit.errors import InputError, UsageError
+from toolkit.errors import InputError, UsageError, cause_of
 from toolkit.support.terminal import printable
 
 if TYPE_CHECKING:
@@ -84,5 +84,5 @@ def run(app: typer.Typer) -> None:
 
 def _cause(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
-        return f"{os.fsdecode(error.filename)}: {error.strerror}"
+        return f"{os.fsdecode(error.filename)}: {cause_of(error)}"
     return str(error)

@@ -20,6 +20,13 @@ class UsageError(InputError):
     """The options ask for something impossible."""
 
 
+def cause_of(error: Exception) -> str:
+    """Why a file could not be used, without its name."""
+    if isinstance(error, PermissionError):  # all that Windows says of a file that another program has locked
+        return "permission denied; if it is open in another program, such as Excel, close it"
+    return str(getattr(error, "strerror", None) or error)
+
+
 def require_extra(extra: str) -> None:
     """Fail before any work is done if an optional dependency is absent."""
     if any(find_spec(module) is None for module in _EXTRA_MODULES[extra]):

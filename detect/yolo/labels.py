@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from toolkit.candles import Array
-from toolkit.errors import InputError
+from toolkit.errors import InputError, cause_of
 from toolkit.files import read_text
 
 _SLACK = 0.01  # of the image; labelling tools round a box on the border a little past it
@@ -58,7 +58,7 @@ def read_labels(path: Path | None, classes: int, keypoints: bool = False) -> Lab
     try:
         lines = read_text(path).splitlines() if path else []
     except (OSError, InputError) as error:
-        raise InputError(f"its label file {path} cannot be read: {getattr(error, 'strerror', error)}") from error
+        raise InputError(f"its label file {path} cannot be read: {cause_of(error)}") from error
     boxes, faults = [], []
     for number, line in enumerate(lines, 1):
         content = line.partition("#")[0]

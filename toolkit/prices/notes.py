@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import SupportsInt
 
 from toolkit.console import log
-from toolkit.errors import InputError
+from toolkit.errors import InputError, cause_of
 
 _MAX_LINES = 20  # of one kind; more than a screenful become one line
 _MAX_NAMES = 40
@@ -50,7 +50,7 @@ class Notes:
 
     def fail(self, name: str, error: Exception) -> None:
         """A file or a series cannot be used."""
-        name, cause = name or "prices", str(getattr(error, "strerror", None) or error)
+        name, cause = name or "prices", cause_of(error)
         if self._failures is None:
             raise InputError(f"{name}: {cause}") from error
         self._failures.append(f"{name}: {cause}")

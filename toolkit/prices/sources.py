@@ -98,7 +98,9 @@ def _in_archive(path: Path, origin: Origin, columns: str | None) -> Iterator[_Fo
 
 
 def _tables(path: Path, columns: str | None, general: bool) -> Iterator[_Found]:
-    origin = Origin(str(path), unzipped(path).stem, Path(os.path.abspath(path)).parent.parts)
+    # The name becomes a symbol, which must be text even where the file's name is in some older encoding.
+    spelled = Path(os.fsencode(os.path.abspath(path)).decode(errors="replace"))
+    origin = Origin(str(path), unzipped(spelled).stem, spelled.parent.parts)
     if path.suffix.lower() == ".zip":
         yield from _in_archive(path, origin, columns)
     else:

@@ -21,9 +21,11 @@ class OutputFile:
     """Refuses at once a path that holds an input, or anything but an unchanged earlier result of the same kind."""
 
     def __init__(self, path: Path, suffixes: Sequence[str], inputs: Iterable[Path | None] = ()) -> None:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is a folder or a device; the output needs the name of a file")
         self.path = path
         self._target = Path(os.path.realpath(path))
-        self._ledger = self._target.with_name(_LEDGER) if self._target.name else self._target
+        self._ledger = self._target.with_name(_LEDGER)
         self._inputs = Inputs(inputs)
         self._check()
         if self._holds_something() and self._target.suffix.lower() not in suffixes:
@@ -34,7 +36,7 @@ class OutputFile:
 
     def _holds_something(self) -> bool:
         """Programs often make an empty temporary file, and ask for the result there."""
-        return self._target.exists() and not (self._target.is_file() and self._target.stat().st_size == 0)
+        return self._target.exists() and self._target.stat().st_size > 0
 
     def _lines(self) -> list[tuple[str, str]]:
         return read_lines(self._ledger) if self._ledger.is_file() else []
@@ -42,7 +44,7 @@ class OutputFile:
     def _check(self) -> None:
         written = {content for name, content in self._lines() if name == self._target.name}
         standing = self._inputs.standing(self._target, written)
-        if standing is Standing.INPUT or (standing.protected and not self._target.is_file()):
+        if standing is Standing.INPUT or (standing.protected and not self._target.exists()):
             raise InputError(f"{self.path} {standing.value}; choose another name for the output")
         if standing.protected and self._holds_something():
             raise InputError(f"{self.path} {standing.value}; choose another name for the output, or remove that file")
