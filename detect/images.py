@@ -50,7 +50,7 @@ def _opened(path: PathLike) -> Image.Image:
     try:
         with _pillow_open(path, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
-                raise InputError(_TOO_LARGE)
+                raise Image.DecompressionBombError
             return _upright(image)
     except Image.DecompressionBombError as error:
         raise InputError(_TOO_LARGE) from error

@@ -99,5 +99,5 @@ def test_half_a_file_is_an_input_error(tmp_path, suffix):
 def test_huge_images_are_refused_from_their_header(tmp_path):
     Image.new("1", (11_000, 10_000)).save(tmp_path / "huge.png")
     (tmp_path / "huge.png").write_bytes((tmp_path / "huge.png").read_bytes()[:200])
-    with pytest.raises(InputError, match="100 megapixels"):
+    with pytest.raises(InputError, match="^it is larger than the limit of 100 megapixels"):
         load_image(tmp_path / "huge.png")
