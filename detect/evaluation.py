@@ -157,8 +157,6 @@ def evaluate(
         )
     labelled = dataset.read_split(split)
     skipped = list(labelled.problems)
-    for problem in skipped:
-        dataset.skip(problem)
 
     images, detections, truths = [], [], []
     results = progress(detector.map(labelled.labels, jobs), "Scoring", len(labelled.labels))
@@ -178,7 +176,9 @@ def evaluate(
     if unknown := scores.unknown_names():
         log.warning(
             'The model lacks these classes, so they stay out of the mean: %s. It knows %s; pair them with --names "%s=NAME,..."',
-            *(", ".join(unknown), known, unknown[0]),
+            ", ".join(unknown),
+            known,
+            unknown[0],
         )
     summary = scores.summary(min_boxes) | {
         "match_iou": match_iou,

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import warnings
+from contextlib import suppress
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import Image, ImageOps
 
 from toolkit.candles import Array
 from toolkit.errors import InputError
@@ -23,27 +24,16 @@ warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our own limit
 warnings.filterwarnings("ignore", module=r"PIL\.(Tiff|Jpeg)ImagePlugin")  # about junk metadata, which harms no pixel
 # Importing Ultralytics replaces Image.open with one that tries to install a HEIC plugin for any file that fails.
 _pillow_open = Image.open
-_TURNS = {  # by EXIF orientation
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 
 ImageSource = PathLike | Image.Image | Array
 
 
 def _upright(image: Image.Image) -> Image.Image:
-    """Turned as its EXIF says. Like a viewer, this ignores EXIF that makes no sense."""
-    image.load()  # TIFF turns itself here
-    try:
-        turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except Exception:  # Pillow's parser fails on junk in many ways
-        return image
-    return image if turn is None else image.transpose(turn)
+    """Turns it in place, as its EXIF says. Like a viewer, this ignores EXIF that makes no sense."""
+    image.load()  # damage to the pixels must not be ignored too
+    with suppress(Exception):  # Pillow's parser fails on junk in many ways
+        ImageOps.exif_transpose(image, in_place=True)
+    return image
 
 
 def _opened(path: PathLike) -> Image.Image:
@@ -84,7 +74,7 @@ def renditions(source: ImageSource) -> list[Array]:
             return [np.ascontiguousarray(_bytes(source))]
         image = Image.fromarray(_bytes(source))
     else:
-        image = _opened(source) if isinstance(source, str | os.PathLike) else _upright(source)
+        image = _opened(source) if isinstance(source, str | os.PathLike) else _upright(source.copy())
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion clips these at 255
         image = Image.fromarray(_bytes(np.asarray(image)))
     if image.has_transparency_data and image.mode != "RGBA":

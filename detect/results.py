@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -126,10 +127,12 @@ class Result:
         """The image with its patterns boxed and named."""
         if self.image is None:
             raise InputError(f"{self.file}: {self.message}")
-        boxes = self.boxes
-        return Image.fromarray(
-            annotate(self.image, boxes.xyxy, boxes.names, [pattern.caption for pattern in self.patterns])
-        )
+        return Image.fromarray(annotated(self.image, self.patterns))
+
+
+def annotated(image: Array, patterns: Sequence[Pattern]) -> Array:
+    boxes = np.array([pattern.box for pattern in patterns]).reshape(-1, 4)
+    return annotate(image, boxes, [pattern.name for pattern in patterns], [pattern.caption for pattern in patterns])
 
 
 def pattern_row(pattern: dict[str, Any]) -> list[Any]:

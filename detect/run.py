@@ -167,8 +167,9 @@ class Run:
     def train(self, dataset: Dataset, training: Training, sections: Sequence[Section] = ()) -> Evaluation:
         """Train on a dataset that has been checked or just drawn, then score on the test split and write the report."""
         if self.pending(MODEL, "Training the detector"):
-            if self.path(CHECKPOINT) != self.stage / CHECKPOINT and self.path(CHECKPOINT).exists():
-                shutil.copyfile(self.path(CHECKPOINT), self.stage / CHECKPOINT)
+            checkpoint = self.path(CHECKPOINT)
+            if checkpoint.parent == self.folder and checkpoint.exists():  # training carries on in the stage
+                shutil.copyfile(checkpoint, self.stage / CHECKPOINT)
             train_detector(dataset, self.stage, training, self._started)
         split = next(split for split in ("test", "val", "train") if dataset.images(split))
         if dataset.images(split) == dataset.images("train"):

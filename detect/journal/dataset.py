@@ -33,8 +33,7 @@ def read_index(folder: Path) -> Index | None:
     if not (folder / INDEX).exists():
         return None
     try:
-        index = Index(read_text(folder / INDEX))
-        return index if index.names else None
+        return Index(read_text(folder / INDEX))
     except InputError as error:
         raise InputError(f"{folder / INDEX}: {error}; mend it, or remove it to get the last good one back") from error
 
@@ -84,9 +83,10 @@ class JournalDataset:
             or self._output.standing(entry.copy_file(in_dataset=True)) is Standing.EDITED
         )
 
-    def forget(self, entry: Entry) -> None:
-        """Its name may pass to another image."""
-        self._choices.placed.pop(entry.name, None)
+    def forget(self, entries: Sequence[Entry]) -> None:
+        """Their names may pass to other images."""
+        for entry in entries:
+            self._choices.placed.pop(entry.name, None)
         self._choices.save(self._output)
 
     def _class_name(self, name: str) -> str:
@@ -147,8 +147,8 @@ class JournalDataset:
             text = yolo_lines(labels, boxes, entry.record["width"], entry.record["height"])
         else:
             text = correction.renumbered(class_id)
-            saved_as_noted = output.standing(entry.label_file) in _USERS and self._label_text(entry) == correction.text
-            if saved_as_noted and text != correction.text:  # the user has reordered the classes since
+            reordered = text != correction.text  # the user has moved its classes since
+            if reordered and output.standing(entry.label_file) in _USERS and self._label_text(entry) == correction.text:
                 output.amend_ledger(ours=[entry.label_file])
         output.write_if_changed(entry.label_file, text.encode(errors="surrogateescape"))
 

@@ -6,11 +6,10 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
 from detect.journal.entries import Entry, Record
 from detect.reports.pages import zoomed_crop
-from render.picture import annotate, encoded
+from detect.results import annotated
+from render.picture import encoded
 from toolkit.candles import Array
 
 _FORMULA_STARTS = tuple("=+-@\t\r")
@@ -28,9 +27,7 @@ def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
 
 def pictures(entry: Entry, image: Array) -> dict[str, bytes]:
     patterns = entry.patterns
-    boxes = np.array([pattern.box for pattern in patterns]).reshape(-1, 4)
-    names, captions = [pattern.name for pattern in patterns], [pattern.caption for pattern in patterns]
-    files = {entry.annotated_file: encoded(annotate(image, boxes, names, captions))}
+    files = {entry.annotated_file: encoded(annotated(image, patterns))}
     for file, pattern in zip(entry.crop_files, patterns, strict=True):
         candles = 2 if pattern.first is None or pattern.last is None else pattern.last - pattern.first + 1
         files[file] = encoded(zoomed_crop(image, pattern.box, pattern.name, candles), ".jpg")

@@ -69,15 +69,18 @@ class Entry:
         return f"{'images' if in_dataset else 'unread'}/{self.name}{self.suffix}"
 
     @property
+    def copy_files(self) -> list[str]:
+        """Both places where its copy may lie."""
+        return [self.copy_file(in_dataset=True), self.copy_file(in_dataset=False)]
+
+    @property
     def derived_files(self) -> list[str]:
         """Those that can be made again from the image and the record."""
         return [self.annotated_file, *self.crop_files, *self.table_files] if self.readable else []
 
     @property
     def all_files(self) -> list[str]:
-        """The note comes last, so an entry is removed again if a kill interrupts that."""
-        copies = [self.copy_file(in_dataset=True), self.copy_file(in_dataset=False)]
-        return [*self.derived_files, *copies, self.label_file, self.candles_file, self.note_file]
+        return [*self.derived_files, *self.copy_files, self.label_file, self.candles_file, self.note_file]
 
     def set_record(self, record: Record) -> None:
         self.record = record | {"file": None, "candles": []}
@@ -95,6 +98,11 @@ def relative(path: str | Path, start: Path) -> str:
         return Path(os.path.relpath(path, start)).as_posix()
     except ValueError:  # Windows has no relative path to another drive
         return Path(path).as_posix()
+
+
+def source_of(path: Path, journal: Path) -> str:
+    """How a journal stores the place of a user's file. A link counts as a file of its own."""
+    return relative(path.parent.resolve() / path.name, journal)
 
 
 def load_entries(folder: Path) -> list[Entry]:

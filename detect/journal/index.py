@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import yaml
@@ -16,23 +14,21 @@ INDEX = "data.yaml"
 LISTS = {"train": "train.txt", "val": "val.txt"}
 
 
-@dataclass(frozen=True)
 class Index:
-    text: str
+    def __init__(self, text: str) -> None:
+        """Raises InputError for text that is damaged, or lists no classes."""
+        self.text, self._settings = text, yaml_settings(text)
+        self.names = checked_names(self._settings.get("names"))
 
     @classmethod
     def new(cls, names: Sequence[str]) -> Index:
         entries = yaml.safe_dump(LISTS | {"names": dict(enumerate(names))}, allow_unicode=True, sort_keys=False)
         return cls(f"# Model-labelled: correct labels/ before training.\n{entries}")
 
-    @cached_property
-    def names(self) -> tuple[str, ...]:
-        return checked_names(yaml_settings(self.text).get("names"))
-
     def places(self, split: str) -> list[str]:
         """The folders and list files that make up a split."""
         places = []
-        for key, value in yaml_settings(self.text).items():
+        for key, value in self._settings.items():
             if split_name(key) == split:
                 places += value if isinstance(value, list) else [value]
         return [str(place).replace("\\", "/").removeprefix("./").rstrip("/") for place in places if place]

@@ -16,7 +16,7 @@ from detect.images import SUFFIXES, load_image
 from detect.journal import derived
 from detect.journal.corrections import LABELS
 from detect.journal.dataset import JournalDataset
-from detect.journal.entries import Entry, Record, load_entries, relative, unused_name
+from detect.journal.entries import Entry, Record, load_entries, source_of, unused_name
 from detect.journal.index import INDEX, LISTS
 from detect.journal.migration import migrate
 from detect.journal.notes import dump_note
@@ -104,12 +104,9 @@ class _Journal:
         report = write_report(self._output, entries, self._dataset.corrections)
         log.info("%d images were new or changed; the results hold %d. Open %s", len(stale), len(entries), report)
 
-    def _source(self, path: Path) -> str:
-        return relative(path.parent.resolve() / path.name, self._root)
-
     def _follow_sources(self, seen: dict[str, list[Path]], scan: Scan) -> None:
         """Note where each image now is. One that has gone from a scanned folder leaves, unless the user worked on it."""
-        now = {content: [self._source(path) for path in paths] for content, paths in seen.items()}
+        now = {content: [source_of(path, self._root) for path in paths] for content, paths in seen.items()}
         holds = {source: content for content, sources in now.items() for source in sources}
         scanned = [folder.resolve() for folder in scan.folders]
 
@@ -121,28 +118,29 @@ class _Journal:
             would_be_seen = entry.digest in seen or any(map(path.is_relative_to, scanned))
             return would_be_seen and not os.path.lexists(path)
 
-        left = 0
+        left = []
         for entry in list(self._entries.values()):
-            own_copies = (entry.copy_file(in_dataset=True), entry.copy_file(in_dataset=False))
-            found = [s for s in now.get(entry.digest, ()) if not (s in own_copies and s in self._output.written)]
+            found = [s for s in now.get(entry.digest, ()) if not (s in entry.copy_files and s in self._output.written)]
             sources = [source for source in entry.sources if not is_gone(source, entry)] + found
             if entry.sources and not sources and entry.digest not in seen and not self._dataset.holds_users_work(entry):
                 self._retire += entry.all_files
-                self._dataset.forget(self._entries.pop(entry.name))
-                left += 1
+                left.append(self._entries.pop(entry.name))
             elif sources or entry.digest in seen:
                 entry.set_sources(sources, self._root)
                 self._output.write_if_changed(entry.note_file, dump_note(entry))
+        self._dataset.forget(left)
         self._publish()
         if left:
-            log.info("%d images left the results, because they are no longer where they were scanned", left)
+            log.info("%d images left the results, because they are no longer where they were scanned", len(left))
 
     def _new_entries(self, seen: dict[str, list[Path]]) -> dict[str, Entry]:
+        if not seen:
+            return {}
         files = [Path(name) for name in self._output.existing(f"{part}/*" for part in _NAMED_PARTS)]
         taken = {name.casefold() for name in (*self._entries, *(file.stem for file in files))}
         # An image that already lies in images/, perhaps with a label, keeps its name there.
         strays = [file for file in files if file.parent.name == "images" and file.stem not in self._entries]
-        present = {_digest_if_readable(self._root / file): file for file in strays} if seen else {}
+        present = {_digest_if_readable(self._root / file): file for file in strays}
         entries = {}
         for content, paths in seen.items():
             if file := present.get(content):
@@ -150,7 +148,7 @@ class _Journal:
             else:
                 suffix = paths[0].suffix.lower()  # YOLO tools go by the suffix, though they decode by content
                 entry = Entry(unused_name(paths[0].stem, taken), content, suffix if suffix in SUFFIXES else ".png")
-            entry.set_sources([self._source(path) for path in paths], self._root)
+            entry.set_sources([source_of(path, self._root) for path in paths], self._root)
             entries[content] = entry
         return entries
 
@@ -225,7 +223,7 @@ class _Journal:
         """None if the image itself is lost."""
         files = derived.candle_tables(entry, candles)
         if set(missing) - set(entry.table_files):
-            places = (entry.copy_file(in_dataset=True), entry.copy_file(in_dataset=False), *entry.sources)
+            places = (*entry.copy_files, *entry.sources)
             image = next((self._root / p for p in places if _digest_if_readable(self._root / p) == entry.digest), None)
             if image is None:
                 return None

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from detect.journal.corrections import keep_users_version
 from detect.journal.dataset import read_index
-from detect.journal.entries import Entry, relative
+from detect.journal.entries import Entry, source_of
 from detect.journal.index import INDEX, LISTS
 from detect.journal.notes import dump_note
 from toolkit.console import log
@@ -31,7 +31,7 @@ def _entry(note_file: Path, copies: dict[str, str], journal: Path) -> tuple[Entr
     source = Path(note["source"])
     entry.file = source.name if os.path.isabs(record["file"]) else record["file"]
     if source.parent.is_dir():  # or else the project has moved, and the next scan will find the image by its content
-        entry.set_sources([relative(source.parent.resolve() / source.name, journal)], journal)
+        entry.set_sources([source_of(source, journal)], journal)
     doubted = any(words in warning for warning in record["warnings"] for words in _NOT_READ_WHOLE)
     if record["status"] == "ok" and not doubted:
         entry.boxes = [(pattern["name"], pattern["box"]) for pattern in record["patterns"]]

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from detect.boxes import Boxes
-from detect.yolo.index import SPLITS, Index, find_indexes, is_index, read_index, split_name
+from detect.yolo.index import Index, find_indexes, is_index, read_index, split_name
 from detect.yolo.labels import Labels, read_labels
 from detect.yolo.splits import Listings, Split, locate_splits
-from render.dataset.settings import COMMAND, FORMAT_VERSION
+from render.dataset.settings import COMMAND, FORMAT_VERSION, SPLITS
 from render.geometry import yolo_to_xyxy
 from toolkit.console import log
 from toolkit.errors import InputError
@@ -138,7 +138,7 @@ class Dataset:
         return "train"
 
     def read_split(self, split: str) -> LabelledSplit:
-        """A split's labels, to score or train on. Raises InputError if it has no images, or no usable labels."""
+        """A split's labels, to score or train on; bad ones go to `skip`. Raises InputError if none is usable."""
         found = self.split(split)
         if not found.images:
             cause = found.missing[0] if found.missing else "its folder or list is empty, or it names none"
@@ -164,7 +164,10 @@ class Dataset:
             raise InputError(f"none of the {split} labels is a YOLO box. The first fault: {faults[0]}")
         if unlabelled:
             log.warning("%d %s images have no label file, so they count as showing no pattern", unlabelled, split)
-        return LabelledSplit(labels, found.missing + faults)
+        problems = found.missing + faults
+        for problem in problems:
+            self.skip(problem)
+        return LabelledSplit(labels, problems)
 
     def _twin_folders(self, folder: str, kind: str) -> list[str]:
         """Where the labels (or candles) of the images in `folder` may be, best first."""

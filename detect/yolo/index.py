@@ -14,10 +14,10 @@ from typing import Any
 
 import yaml
 
+from render.dataset.settings import SPLITS
 from toolkit.errors import InputError
 from toolkit.files import read_text
 
-SPLITS = ("train", "val", "test")
 _SPLIT_WORDS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
 _YAML_SUFFIXES = (".yaml", ".yml")
 _NAME_FILES = ("classes.txt", "_darknet.labels")

@@ -14,7 +14,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from detect.images import SUFFIXES, UNOPENABLE
-from detect.yolo.index import SPLITS, Index, split_name
+from detect.yolo.index import Index, split_name
+from render.dataset.settings import SPLITS
 from toolkit.console import log
 from toolkit.errors import InputError
 from toolkit.files import read_text, walk

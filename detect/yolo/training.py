@@ -12,10 +12,9 @@ import numpy as np
 
 from detect.images import load_image
 from detect.yolo.dataset import Dataset
-from detect.yolo.index import SPLITS
 from detect.yolo.model import KIND
 from detect.yolo.settings import Training
-from render.dataset.settings import RANDOM
+from render.dataset.settings import RANDOM, SPLITS
 from toolkit.console import log, progress
 from toolkit.errors import InputError
 
@@ -51,8 +50,6 @@ def _size_for(dataset: Dataset) -> int:
 
 def _check_split(dataset: Dataset, split: str) -> None:
     labelled, readable, boxes = dataset.read_split(split), 0, 0
-    for problem in labelled.problems:
-        dataset.skip(problem)
     for path, labels in progress(labelled.labels.items(), f"Checking the {split} images", len(labelled.labels)):
         try:
             load_image(path)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from render.dataset.shards import SPLITS
+from render.dataset.settings import SPLITS
 from render.geometry import yolo_to_xyxy
 from toolkit.display import markdown_table
 from toolkit.files import write_text

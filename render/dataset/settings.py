@@ -9,6 +9,7 @@ from toolkit.errors import UsageError
 
 FORMAT_VERSION = 1
 COMMAND = "render"
+SPLITS = ("train", "val", "test")
 MAX_SIDE = 5120
 RANDOM = "random"
 

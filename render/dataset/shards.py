@@ -14,7 +14,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from render.dataset.picking import Shot, Simulation
-from render.dataset.settings import Rendering
+from render.dataset.settings import SPLITS, Rendering
 from render.draw.dice import Dice
 from render.draw.lookalikes import LOOKALIKES
 from render.draw.scene import Scene, draw_scene
@@ -24,7 +24,6 @@ from render.picture import Picture, annotate, draw_picture, encoded
 from toolkit.candles import FIELDS, Array
 from toolkit.support.ledger import digest, format_lines
 
-SPLITS = ("train", "val", "test")
 SHEET_PICTURES = 24
 _BATCH_PIXELS = 250 * 64 * 64
 

@@ -14,8 +14,8 @@ import yaml
 
 from render.dataset.extras import card, write_coco
 from render.dataset.picking import Shot, Simulation, marked_shots, real_shots
-from render.dataset.settings import COMMAND, FORMAT_VERSION, Rendering
-from render.dataset.shards import SPLITS, Shard, Tally
+from render.dataset.settings import COMMAND, FORMAT_VERSION, SPLITS, Rendering
+from render.dataset.shards import Shard, Tally
 from render.dataset.workers import draw_shards, workers_starting
 from render.picture import contact_sheet, save_image
 from toolkit.candles import Candles

@@ -29,7 +29,7 @@ def model_path(name: PathLike) -> Path:
 
 def model_file(name: PathLike | None) -> Path | None:
     """The file that a model is read from, if it has one."""
-    return None if name in (None, "rules", "talib") else model_path(name or "")
+    return None if name is None or name in ("rules", "talib") else model_path(name)
 
 
 def open_model(name: PathLike) -> PatternModel | OnnxFile:

@@ -29,6 +29,11 @@ class Layout:
     told: frozenset[str] = frozenset()  # the roles that the user named
     by_position: bool = False
 
+    @property
+    def taken(self) -> set[int]:
+        """The columns that have a role in some set of prices."""
+        return {n for columns in (*self.series.values(), *self.spare.values()) for n in columns.values()}
+
 
 def _is_numbering(row: list[str]) -> bool:
     """The names that programs give to columns without any: 0,1,2 in pandas, V1,V2,V3 in R."""

@@ -134,7 +134,7 @@ def _named(layout: Layout, columns: Columns) -> list[int]:
         return [columns[role] for role in ("date", "time") if role in layout.told]
     if layout.by_position or (layout.told and not own):
         return own
-    taken = {n for series in (*layout.series.values(), *layout.spare.values()) for n in series.values()}
+    taken = layout.taken
     known = [(found, n) for n, name in enumerate(layout.header) if (found := meaning(name)) and n not in taken]
     return own + [n for (role, _), n in sorted(known) if role in ("date", "time")]
 
@@ -157,7 +157,7 @@ def choose_times(
     if not layout.told and (in_parts := _in_parts(rows, layout.header)):
         return in_parts
     named = _named(layout, columns)
-    taken = {n for series in (*layout.series.values(), *layout.spare.values()) for n in series.values()}
+    taken = layout.taken
     unnamed = [n for n in range(len(layout.header)) if n not in taken and n not in named]
     clocks = {}
     if len(named) > 1:

@@ -28,9 +28,8 @@ class Standing(Enum):
         return self in (Standing.INPUT, Standing.EDITED, Standing.FOREIGN)
 
 
-def _identity(path: str | Path) -> object:
+def _identity(path: str | Path, status: os.stat_result) -> object:
     """The same for every path and link to one file. Some network drives do not number their files."""
-    status = os.stat(path)
     return (status.st_dev, status.st_ino) if status.st_ino else os.path.normcase(os.path.realpath(path))
 
 
@@ -42,17 +41,20 @@ class Inputs:
 
     @cached_property
     def _identities(self) -> set[object]:
-        return {_identity(path) for path in self._paths if path and os.path.exists(path)}
+        return {_identity(path, os.stat(path)) for path in self._paths if path and os.path.exists(path)}
 
     def standing(self, path: str | Path, written: Collection[str]) -> Standing:
         """`written` holds the digests of what we wrote at `path`."""
         try:
-            is_plain_file = stat.S_ISREG(os.lstat(path).st_mode)
+            status = os.lstat(path)
         except FileNotFoundError:
             return Standing.ABSENT
         except NotADirectoryError:  # a file stands where we need a folder
             return Standing.FOREIGN
-        if os.path.exists(path) and _identity(path) in self._identities:
+        is_plain_file = stat.S_ISREG(status.st_mode)
+        if not is_plain_file and os.path.exists(path):
+            status = os.stat(path)  # of what a link leads to
+        if _identity(path, status) in self._identities:
             return Standing.INPUT
         if not (is_plain_file and written):  # we make no links
             return Standing.FOREIGN
