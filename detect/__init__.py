@@ -1,6 +1,6 @@
-"""Pixels to patterns: the candle finder, YOLO-LITE, training, metrics and reports."""
+"""Pixels to charts, and charts to patterns."""
 
-from detect.detector import Detection, Detector
-from detect.results import Pattern, Result
+import lazy_loader
 
-__all__ = ["Detection", "Detector", "Pattern", "Result"]
+# __init__.pyi lists the public names. Each is imported when first used, so that commands start quickly.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

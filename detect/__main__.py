@@ -1,3 +1,3 @@
-from detect.cli import main
+from detect.cli.detect import main
 
 main()

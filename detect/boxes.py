@@ -7,7 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from render.geometry import box_iou
-from toolkit.candles import Array
+from toolkit.core.arrays import Array
+
+MIN_CONFIDENCE = 0.01  # detectors report, and are scored, down to this
+_MAX_NMS_BOXES = 1000  # comparing every pair of more would be slow, and the rest are faint
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +38,11 @@ class Boxes:
     def names(self) -> list[str]:
         return [self.classes[label] for label in self.label]
 
-    def without_duplicates(self, iou: float = 0.6) -> Boxes:
+    def nms(self, iou: float = 0.6) -> Boxes:
         """Non-maximum suppression, within each class: different patterns may overlap."""
         if len(self) < 2:
             return self
-        ranked = self[np.argsort(-self.confidence, kind="stable")[:1000]]
+        ranked = self[np.argsort(-self.confidence, kind="stable")[:_MAX_NMS_BOXES]]
         clash = np.triu((box_iou(ranked.xyxy, ranked.xyxy) > iou) & (ranked.label[:, None] == ranked.label), 1)
         keep = np.ones(len(ranked), bool)
         for row in np.flatnonzero(clash.any(1)):

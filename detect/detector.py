@@ -17,16 +17,18 @@ from detect.recognise import redraw_chart, scan_chart
 from detect.results import Pattern, Result
 from detect.yolo.model import BoxDetector
 from render.geometry import PixelCandles
-from toolkit.candles import Array
-from toolkit.errors import InputError, UsageError
-from toolkit.files import PathLike
-from toolkit.onnx_file import OnnxFile
-from toolkit.patterns.findings import confirmed, slacks
-from toolkit.patterns.models import open_model
-from toolkit.patterns.spans import CONTEXT, DEFAULT_CONFIDENCE
+from toolkit.api.scanning import confirmed, slacks
+from toolkit.core.arguments import option
+from toolkit.core.arrays import Array
+from toolkit.core.errors import InputError, UsageError
+from toolkit.core.spans import DEFAULT_CONFIDENCE
+from toolkit.models import open_model
+from toolkit.patterns.classic import CONTEXT
+from toolkit.support.files import PathLike
+from toolkit.support.onnx_file import OnnxFile
 
 if TYPE_CHECKING:
-    from detect.axis.reading import AxisReader
+    from detect.text.axis import AxisReader
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -67,14 +69,18 @@ class Detector:
         if isinstance(self.model, BoxDetector):
             settings = replace(settings, direct=settings.direct or self.model.charts is None)
         elif settings.direct:
-            raise UsageError("--direct needs a box detector: add --model lite, or a YOLO file")
+            raise UsageError(
+                f"{option('direct', True)} needs a box detector: add {option('model', 'lite')}, or a YOLO file"
+            )
         if settings.direct and (settings.last or settings.prices or settings.up):
-            raise UsageError("--last, --prices and --up need the candle finder, which this model or --direct skips")
+            raise UsageError(
+                f"{option('last')}, {option('prices')} and {option('up')} need the candle finder, which this model or {option('direct', True)} skips"
+            )
         self.settings, self.names = settings, self.model.names
         self._finder = None if settings.direct else CandleFinder(settings.up)
         self._axis: AxisReader | None = None
         if settings.prices:
-            from detect.axis.reading import AxisReader
+            from detect.text.axis import AxisReader
 
             self._axis = AxisReader()
 
@@ -191,11 +197,11 @@ class Detector:
 
 
 def _doubts(chart: FoundChart, heikin_ashi_wanted: bool) -> list[str]:
-    advice = "" if heikin_ashi_wanted else "; none are reported without --heikin-ashi"
+    advice = "" if heikin_ashi_wanted else f"; none are reported without {option('heikin_ashi', True)}"
     doubts = {
         f"these are Heikin-Ashi candles, and most of their patterns are not in the real bars{advice}": chart.heikin_ashi,
         "colour does not show direction here, so it was inferred from where each candle opens": not chart.coloured_by_direction,
-        "it is unclear which candles rise; say with --up": chart.inverted > 0.2,
+        f"it is unclear which candles rise; say with {option('up')}": chart.inverted > 0.2,
         "some candles are hidden or cut off, and no pattern spans them": chart.breaks.any(),
         f"a pattern needs {CONTEXT} candles before it, and there are too few": len(chart.candles) <= CONTEXT,
     }

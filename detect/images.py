@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import os
-import warnings
 from contextlib import suppress
 
 import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from toolkit.candles import Array
-from toolkit.errors import InputError
-from toolkit.files import PathLike
+from toolkit.core.arrays import Array
+from toolkit.core.errors import InputError
+from toolkit.support.files import PathLike
 
 SUFFIXES = frozenset((".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".avif"))
 UNOPENABLE = frozenset((".heic", ".heif", ".jxl", ".svg", ".psd", ".dng"))
@@ -20,8 +19,6 @@ _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "AVIF")  # Pillow would
 MAX_PIXELS = 100_000_000
 MAX_SIDE = 32_000
 _TOO_LARGE = f"it is larger than the limit of 100 megapixels and {MAX_SIDE:,} pixels a side; crop or shrink it"
-warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our own limit applies
-warnings.filterwarnings("ignore", module=r"PIL\.(Tiff|Jpeg)ImagePlugin")  # about junk metadata, which harms no pixel
 # Importing Ultralytics replaces Image.open with one that tries to install a HEIC plugin for any file that fails.
 _pillow_open = Image.open
 

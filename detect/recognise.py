@@ -10,9 +10,11 @@ from detect.finder.finder import FoundChart
 from detect.yolo.model import BoxDetector
 from render.draw.plain import draw_plain
 from render.draw.styles import named_style
-from toolkit.candles import Array
-from toolkit.gaf.labeller import Labeller
-from toolkit.patterns.spans import CONTEXT, PatternModel, Spans
+from toolkit.core.arrays import Array
+from toolkit.core.spans import Spans
+from toolkit.learning.gaf.labeller import Labeller
+from toolkit.patterns.classic import CONTEXT
+from toolkit.patterns.spans import PatternModel
 
 _READINGS = 100
 _READINGS_FOR_A_CNN = 12  # its own confidence is graded already

@@ -12,8 +12,9 @@ from PIL import Image
 from detect.boxes import Boxes
 from render.geometry import PixelCandles
 from render.picture import annotate
-from toolkit.candles import FIELDS, Array
-from toolkit.errors import InputError, require_extra
+from toolkit.core.arrays import Array
+from toolkit.core.candles import FIELDS
+from toolkit.core.errors import InputError, require_extra
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,8 +11,8 @@ from itertools import takewhile
 from pathlib import Path
 
 from detect.images import SUFFIXES, UNOPENABLE
-from toolkit.console import log
-from toolkit.files import PathLike, expand, walk
+from toolkit.support.console import log
+from toolkit.support.files import PathLike, expand, walk
 from toolkit.support.ledger import SET_ASIDE, owner, written_names
 
 JOURNAL_COMMAND = "detect"

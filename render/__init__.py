@@ -1,6 +1,6 @@
 """Series to pixels: styles, the rasteriser, clutter and datasets."""
 
-from render.picture import Picture
-from render.single import chart
+import lazy_loader
 
-__all__ = ["Picture", "chart"]
+# __init__.pyi lists the public names. Each is imported when first used, so that commands start quickly.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from render.picture import colour_of
-from toolkit.candles import Candles
-from toolkit.errors import InputError, UsageError
-from toolkit.patterns.spans import DEFAULT_CONFIDENCE, PatternModel
-from toolkit.plots import literal
+from toolkit.core.arguments import option
+from toolkit.core.candles import Candles
+from toolkit.core.errors import InputError, UsageError
+from toolkit.core.spans import DEFAULT_CONFIDENCE
+from toolkit.patterns.spans import PatternModel
 from toolkit.support.output_file import OutputFile
+from toolkit.support.plots import literal
 
 _DEFAULT_BARS, _MOST_BARS = 120, 1000
 _SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
@@ -23,7 +25,7 @@ def _bar(candles: Candles, text: str, is_end: bool) -> int:
     """Where a bar number, or a time such as 2018-06 or 2018-06-01T10:00, starts or ends."""
     if text.isdecimal() or candles.time is None:
         if not text.isdecimal():
-            raise InputError("these prices have no times; give --start and --end as bar numbers")
+            raise InputError(f"these prices have no times; give {option('start')} and {option('end')} as bar numbers")
         return int(np.searchsorted(candles.rows, int(text) + is_end))
     try:
         period = pd.Period(text)
@@ -49,13 +51,15 @@ def write_full_chart(
     from matplotlib.patches import Rectangle
 
     if path.suffix.lower() not in _SUFFIXES:
-        raise UsageError("with --chart, --out is a .png, .jpg, .svg or .pdf file")
+        raise UsageError(f"with {option('chart')}, {option('out')} is a .png, .jpg, .svg or .pdf file")
     output = OutputFile(path, _SUFFIXES, inputs)
     if path.exists() and not overwrite:
-        raise InputError(f"{path} exists; choose another name, or add --overwrite")
+        raise InputError(f"{path} exists; choose another name, or add {option('overwrite', True)}")
     style = style.removeprefix("mpf-")
     if style not in mplfinance.available_styles():
-        raise UsageError(f"with --chart, --style is one of {', '.join(mplfinance.available_styles())}")
+        raise UsageError(
+            f"with {option('chart')}, {option('style')} is one of {', '.join(mplfinance.available_styles())}"
+        )
     first = _bar(candles, start, is_end=False) if start else None
     stop = (
         _bar(candles, end, is_end=True)

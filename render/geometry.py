@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolkit.candles import Array, Candles
+from toolkit.core.arrays import Array
+from toolkit.core.candles import Candles
 
 _CORNERS_TO_CENTRE = np.array([[0.5, 0, -1, 0], [0, 0.5, 0, -1], [0.5, 0, 1, 0], [0, 0.5, 0, 1]])
 _CENTRE_TO_CORNERS = np.linalg.inv(_CORNERS_TO_CENTRE)

@@ -11,14 +11,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from render.draw.dice import Colour, Dice
 from render.draw.plain import draw_plain
+from render.draw.rng import Colour, Rng
 from render.draw.scene import Scene, draw_scene
 from render.draw.styles import Style
 from render.geometry import PixelCandles, box_iou
-from toolkit.candles import Array
-from toolkit.patterns.rules import NAMES
-from toolkit.patterns.spans import Spans
+from toolkit.core.arrays import Array
+from toolkit.core.spans import Spans
+from toolkit.patterns.classic import NAMES
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 # Charts are flat colour, which packs smaller and sooner unfiltered. OpenCV 4.10 has no such option, and there
@@ -46,11 +46,11 @@ class Picture:
 
 
 def draw_picture(
-    ohlc: Array, spans: Spans, size: tuple[int, int], style: Style | None, clutter: bool, dice: Dice
+    ohlc: Array, spans: Spans, size: tuple[int, int], style: Style | None, clutter: bool, rng: Rng
 ) -> Picture:
     """`style` None draws a random, cluttered one."""
     plain = style and not clutter
-    chart = draw_plain(ohlc, size, style, dice) if style and plain else draw_scene(ohlc, Scene(size, style), dice)
+    chart = draw_plain(ohlc, size, style, rng) if style and plain else draw_scene(ohlc, Scene(size, style), rng)
     return Picture(chart.image, chart.candles, spans, chart.candles.boxes(spans.first, spans.last, *size))
 
 

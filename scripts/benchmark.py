@@ -25,18 +25,18 @@ import joblib
 import numpy as np
 from typer import Option
 
+from detect.datasets.dataset import Dataset
 from detect.detector import Detection, Detector
-from detect.evaluation import evaluate
+from detect.scoring.evaluation import evaluate
 from detect.sources import scan_for_images
-from detect.yolo.dataset import Dataset
 from render.dataset.extras import NO_AUGMENTATION
-from toolkit.candles import Candles
-from toolkit.console import new_app, run
-from toolkit.gaf.encoding import field, unit_scaled
-from toolkit.patterns.rules import Rules
-from toolkit.prices.reading import load_prices, only, write_csv
+from toolkit.core.candles import Candles
+from toolkit.learning.gaf.encoding import field, unit_scaled
+from toolkit.patterns.classic import Rules
+from toolkit.prices.arima import Extrapolator
+from toolkit.prices.loading import load_prices, only, write_csv
+from toolkit.support.console import new_app, run
 from toolkit.support.output_folder import claim_scratch
-from toolkit.synthetic.arima import Extrapolator
 
 CORES, MILLION = joblib.cpu_count(), 1_000_000
 TALIB_TWINS = "MORNINGSTAR EVENINGSTAR ENGULFING HAMMER SHOOTINGSTAR HARAMI INVERTEDHAMMER HANGINGMAN PIERCING DARKCLOUDCOVER ABANDONEDBABY"
@@ -92,7 +92,7 @@ class Bench:
 
     def _ultralytics(self) -> Any:
         """Imported with our settings, which keep it offline; but it gets every core."""
-        import detect.yolo.ultralytics_trainer  # noqa: F401, I001
+        import detect.training.yolo.ultralytics_trainer  # noqa: F401, I001
         import cv2
         import matplotlib
         import torch

@@ -18,16 +18,16 @@ from typer import Option
 
 from detect.images import load_image
 from render.dataset.shards import candle_truth
-from render.draw.dice import Dice
+from render.draw.rng import Rng
 from render.geometry import PixelCandles, yolo_lines
 from render.picture import Picture
-from toolkit import options
-from toolkit.candles import FIELDS, Candles
-from toolkit.console import new_app, progress, run
-from toolkit.errors import InputError, require_extra
-from toolkit.patterns.rules import NAMES, Rules
-from toolkit.prices.reading import load_prices, price_files
+from toolkit.cli import options
+from toolkit.core.candles import FIELDS, Candles
+from toolkit.core.errors import InputError, require_extra
+from toolkit.patterns.classic import NAMES, Rules
+from toolkit.prices.loading import load_prices, price_files
 from toolkit.prices.settings import Reading
+from toolkit.support.console import new_app, progress, run
 from toolkit.support.output_folder import OutputFolder
 
 HERE = Path(__file__).with_name("capture")
@@ -60,10 +60,10 @@ OFFLINE = [
 app = new_app()
 
 
-def random_chart(series: list[Candles], width: int, dice: Dice) -> tuple[Candles, dict[str, Any]]:
-    source = dice.choice(series)
-    count = min(round((width - 80) / dice.log_uniform(6, 22)), int(source.history().max()))
-    last = dice.choice(np.flatnonzero(source.history() >= count).tolist())
+def random_chart(series: list[Candles], width: int, rng: Rng) -> tuple[Candles, dict[str, Any]]:
+    source = rng.choice(series)
+    count = min(round((width - 80) / rng.log_uniform(6, 22)), int(source.history().max()))
+    last = rng.choice(np.flatnonzero(source.history() >= count).tolist())
     shown = source[last - count + 1 : last + 1]
     seconds = (
         np.arange(count) * 86_400 if shown.instants is None else shown.instants.astype("datetime64[s]").astype(int)
@@ -73,16 +73,14 @@ def random_chart(series: list[Candles], width: int, dice: Dice) -> tuple[Candles
         dict(zip(("time", *FIELDS, "volume"), row, strict=True))
         for row in zip(seconds.tolist(), *shown.ohlc.tolist(), volume.tolist(), strict=True)
     ]
-    look = dict(
-        zip(("background", "grid", "text", "up", "down"), dice.choice(THEMES) + dice.choice(PAINTS), strict=True)
-    )
+    look = dict(zip(("background", "grid", "text", "up", "down"), rng.choice(THEMES) + rng.choice(PAINTS), strict=True))
     return shown, {
         "bars": bars,
-        "look": look | {"hollow": dice.chance(0.2)},
-        "averages": dice.sample([5, 10, 20, 30], dice.randrange(4)),
-        "volume": bool(np.ptp(volume) > 0) and dice.chance(0.5),
-        "closures": bool(np.median(np.diff(seconds)) == 86_400) and count * 9 < width and dice.chance(0.5),
-        "logarithmic": dice.chance(0.15),
+        "look": look | {"hollow": rng.chance(0.2)},
+        "averages": rng.sample([5, 10, 20, 30], rng.randrange(4)),
+        "volume": bool(np.ptp(volume) > 0) and rng.chance(0.5),
+        "closures": bool(np.median(np.diff(seconds)) == 86_400) and count * 9 < width and rng.chance(0.5),
+        "logarithmic": rng.chance(0.15),
         "digits": int(np.clip(np.ceil(-np.log10(np.ptp(shown.ohlc) / 300)), 0, 8)),
     }
 
@@ -111,7 +109,7 @@ def capture(
         raise InputError(f"{chromium} was not found; install Chromium, or give its path with --chromium")
     if not all((HERE / "node_modules" / script).exists() for script in ENGINES.values()):
         raise InputError(f"the chart engines are missing; run npm install --prefix {HERE}")
-    series, dice = load_prices(prices or (), reading), Dice(seed)
+    series, rng = load_prices(prices or (), reading), Rng(seed)
     with OutputFolder(out, "capture", price_files(prices or ()), overwrite) as output, sync_playwright() as playwright:
         output.require_free(["data.yaml", *(f"{part}/[0-9][0-9][0-9]*_*" for part in ("images", "labels", "candles"))])
         # An emulated pixel ratio alone leaves some engines' canvases at a ratio of 1.
@@ -121,9 +119,9 @@ def capture(
             )
         )
         for number in progress(range(count), "Capturing", count):
-            engine, (width, height) = list(ENGINES)[number % len(ENGINES)], dice.choice(SIZES)
-            shown, chart = random_chart(series, width, dice)
-            scale = dice.choice([1, 1, 1.25, 1.5, 2])
+            engine, (width, height) = list(ENGINES)[number % len(ENGINES)], rng.choice(SIZES)
+            shown, chart = random_chart(series, width, rng)
+            scale = rng.choice([1, 1, 1.25, 1.5, 2])
             page = browser(scale).new_page(
                 viewport={"width": width, "height": height},
                 device_scale_factor=scale,
@@ -133,9 +131,9 @@ def capture(
             for script in (HERE / "node_modules" / ENGINES[engine], HERE / "engines.js"):
                 page.add_script_tag(path=script)
             x, *y = np.array(page.evaluate("([engine, chart]) => capture(engine, chart)", [engine, chart])).T
-            lossy = dice.chance(0.25)
+            lossy = rng.chance(0.25)
             path = output.stage / "images" / f"{number:03}_{engine}.{'jpg' if lossy else 'png'}"
-            page.screenshot(path=path, quality=dice.randint(65, 92) if lossy else None)
+            page.screenshot(path=path, quality=rng.randint(65, 92) if lossy else None)
             page.close()
 
             image, spans = load_image(path), Rules().scan(shown)

@@ -13,22 +13,22 @@ import cv2
 import torch
 from typer import Argument, Option
 
-from detect.finder.quantising import quantise
-from detect.finder.training import export, train_finder
-from detect.yolo.dataset import Dataset
-from detect.yolo.settings import Training
-from detect.yolo.training import MODEL, train_detector
+from detect.datasets.dataset import Dataset
+from detect.training.finder.quantising import quantise
+from detect.training.finder.training import export, train_finder
+from detect.training.yolo.settings import Training
+from detect.training.yolo.training import MODEL, train_detector
 from render.dataset.settings import Rendering
 from render.dataset.writing import write_dataset
-from toolkit.candles import Candles
-from toolkit.console import new_app, run
-from toolkit.display import print_labeller_report
-from toolkit.errors import UsageError
-from toolkit.gaf.fitting import fit_to_rules
-from toolkit.gaf.settings import Fitting
-from toolkit.patterns.rules import Rules
-from toolkit.prices.reading import load_prices
+from toolkit.core.candles import Candles
+from toolkit.core.errors import UsageError
+from toolkit.learning.gaf.fitting import fit_to_rules
+from toolkit.learning.gaf.reports import print_labeller_report
+from toolkit.learning.gaf.settings import Fitting
+from toolkit.patterns.classic import Rules
+from toolkit.prices.loading import load_prices
 from toolkit.prices.splits import split_by_time
+from toolkit.support.console import new_app, run
 
 FINDER_STEPS = {"spotter": 24_000, "reader": 21_000}
 app = new_app()

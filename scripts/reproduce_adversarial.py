@@ -16,21 +16,21 @@ import torch
 from scipy.stats import ttest_rel
 from typer import Option
 
-from toolkit.candles import Candles
-from toolkit.console import new_app, progress, run
-from toolkit.display import markdown_table
-from toolkit.files import write_text
-from toolkit.gaf.attack import Search, attack
-from toolkit.gaf.examples import Examples, class_sample, mirroring, set_sampler
-from toolkit.gaf.fitting import fit_to_rules
-from toolkit.gaf.labeller import Labeller
-from toolkit.gaf.robustness import reliance, tally, targets
-from toolkit.gaf.settings import Fitting
-from toolkit.gaf.training import RULE_CLASSES, Classifier, Lesson, train_classifier
-from toolkit.onnx_file import OnnxFile
-from toolkit.patterns.rules import NAMES
-from toolkit.prices.reading import load_prices
+from toolkit.core.candles import Candles
+from toolkit.learning.gaf.attack import Search, attack
+from toolkit.learning.gaf.examples import Examples, class_sample, mirroring, set_sampler
+from toolkit.learning.gaf.fitting import fit_to_rules
+from toolkit.learning.gaf.labeller import Labeller
+from toolkit.learning.gaf.robustness import reliance, tally, targets
+from toolkit.learning.gaf.settings import Fitting
+from toolkit.learning.gaf.training import RULE_CLASSES, Classifier, Task, train_classifier
+from toolkit.patterns.classic import NAMES
+from toolkit.prices.loading import load_prices
 from toolkit.prices.splits import Splits
+from toolkit.support.console import new_app, progress, run
+from toolkit.support.files import write_text
+from toolkit.support.onnx_file import OnnxFile
+from toolkit.support.tables import markdown_table
 
 LABELS = [0, 1, 2, 3, 5, 8, 6, 7]  # the paper's eight, in its order
 PAPER_CLEAN = (33.67, 63.47, 82.53, 93.87, 47.67, 69.80, 84.33, 91.67, 70.88)
@@ -40,19 +40,19 @@ RATES = ("success_rate", "pattern_changed", "true_errors")
 app = new_app()
 
 
-def lesson(train: Examples) -> Lesson:
+def task(train: Examples) -> Task:
     torch.set_num_threads(1)
-    return Lesson(tuple(RULE_CLASSES[label] for label in LABELS), set_sampler(train, none_share=0.2))
+    return Task(tuple(RULE_CLASSES[label] for label in LABELS), set_sampler(train, none_share=0.2))
 
 
 def paper_pair(train: Examples, seed: int) -> tuple[Classifier, Classifier]:
     fitting = Fitting("culr", "paper", seed=seed)
-    clean = train_classifier(lesson(train), fitting, PAPER_STEPS)
-    return clean, train_classifier(lesson(train), replace(fitting, adversarial=True), PAPER_STEPS, clean=clean)
+    clean = train_classifier(task(train), fitting, PAPER_STEPS)
+    return clean, train_classifier(task(train), replace(fitting, adversarial=True), PAPER_STEPS, clean=clean)
 
 
 def ours(train: Examples, robust: bool) -> Classifier:
-    plain = lesson(train)
+    plain = task(train)
     richer = replace(plain, sample=mirroring(plain.sample, LABELS), with_margins=True, attacked_every=25)
     return train_classifier(richer, Fitting(robust=robust), OUR_STEPS)
 

@@ -17,30 +17,31 @@ import numpy as np
 import torch
 from typer import Option
 
+from detect.datasets.dataset import Dataset
 from detect.detector import Detection
-from detect.evaluation import evaluate
-from detect.yolo.dataset import Dataset
-from detect.yolo.settings import Training
-from detect.yolo.training import MODEL, train_detector
+from detect.scoring.evaluation import evaluate
+from detect.training.yolo.settings import Training
+from detect.training.yolo.training import MODEL, train_detector
 from render.dataset.settings import Rendering
 from render.dataset.writing import write_dataset
-from toolkit.candles import Array, Candles, repaired
-from toolkit.console import new_app, progress, run
-from toolkit.display import markdown_table
-from toolkit.files import write_text
-from toolkit.gaf.examples import class_sample, set_sampler
-from toolkit.gaf.labeller import Labeller
-from toolkit.gaf.scores import against_rules
-from toolkit.gaf.settings import Fitting
-from toolkit.gaf.training import RULE_CLASSES, Lesson, train_classifier
-from toolkit.onnx_file import OnnxFile
-from toolkit.patterns.rules import COMMON, Rules
-from toolkit.patterns.spans import Spans
-from toolkit.prices.reading import load_prices
+from toolkit.core.arrays import Array
+from toolkit.core.candles import Candles, repaired
+from toolkit.core.spans import Spans
+from toolkit.learning.gaf.examples import class_sample, set_sampler
+from toolkit.learning.gaf.labeller import Labeller
+from toolkit.learning.gaf.scores import against_rules
+from toolkit.learning.gaf.settings import Fitting
+from toolkit.learning.gaf.training import RULE_CLASSES, Task, train_classifier
+from toolkit.patterns.classic import COMMON, Rules
+from toolkit.prices.arima import Arma
+from toolkit.prices.loading import load_prices
+from toolkit.prices.simulation import BarSource, Simulator
 from toolkit.prices.splits import Splits
+from toolkit.support.console import new_app, progress, run
+from toolkit.support.files import write_text
+from toolkit.support.onnx_file import OnnxFile
 from toolkit.support.output_folder import claim_scratch
-from toolkit.synthetic.arima import Arma
-from toolkit.synthetic.source import BarSource, Simulator
+from toolkit.support.tables import markdown_table
 
 MARKS, MORE_IMAGES = 250, 15_000
 app = new_app()
@@ -113,8 +114,8 @@ def fit_labeller(series: list[Candles], encoding: str, path: Path) -> None:
     ours = encoding == "relative"
     marks = class_sample(series, range(COMMON), MARKS, 30_000, np.random.default_rng(0))
     classes = tuple(replace(pattern, anchor=pattern.lengths[0] if ours else 3) for pattern in RULE_CLASSES[:COMMON])
-    lesson = Lesson(classes, set_sampler(marks), marks_per_class=MARKS)
-    train_classifier(lesson, Fitting(encoding, "sparse" if ours else "paper"), 1500).save(path, True, {})
+    task = Task(classes, set_sampler(marks), marks_per_class=MARKS)
+    train_classifier(task, Fitting(encoding, "sparse" if ours else "paper"), 1500).save(path, True, {})
 
 
 def measure(variant: Variant, series: list[Candles], work: Path, number: int, seconds: float) -> dict[str, float]:

@@ -6,10 +6,10 @@ detect screenshots/ --model run/model.onnx
 It takes the options of `detect-train`. Each stage keeps its result in --out, so a killed run carries on.
 """
 
-from detect.evaluation import Evaluation
-from detect.pipeline import Pipeline
-from detect.train_cli import training_command
-from toolkit.console import run
+from detect.cli.train import training_command
+from detect.scoring.evaluation import Evaluation
+from detect.training.pipeline import Pipeline
+from toolkit.support.console import run
 
 
 def recipe(pipeline: Pipeline) -> Evaluation:

@@ -14,9 +14,9 @@ import pytest
 from render.draw.plain import draw_plain
 from render.draw.styles import named_style
 from render.picture import save_image
-from toolkit.candles import Candles
-from toolkit.errors import InputError, require_extra
-from toolkit.prices.reading import load_prices
+from toolkit.core.candles import Candles
+from toolkit.core.errors import InputError, require_extra
+from toolkit.prices.loading import load_prices
 
 ROOT = Path(__file__).parents[1]
 CAPTURES = ROOT / "tests" / "data" / "captures"

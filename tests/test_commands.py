@@ -9,7 +9,7 @@ import sys
 import pytest
 from support import CAPTURES, ROOT, command, frame, need, watched
 
-from toolkit.onnx_file import shipped
+from toolkit.support.onnx_file import shipped
 
 COMMANDS = [
     "detect",
@@ -60,7 +60,7 @@ def test_one_bad_file_does_not_stop_the_rest(tmp_path):
 
 
 def test_detect_starts_without_the_heavy_libraries():
-    program = "import sys, detect.cli; detect.Detector(); print({'torch', 'pandas', 'scipy', 'matplotlib'} & set(sys.modules))"
+    program = "import sys, detect.cli.detect; detect.Detector(); print({'torch', 'pandas', 'scipy', 'matplotlib'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "set()\n"
 
 
@@ -122,7 +122,7 @@ def test_no_command_touches_the_network_or_installs_anything(tmp_path):
             "--out",
             "results",
         ],
-        ["-c", "from detect.eval_cli import main; main()", "set", "--model", "talib", "--out", "scores"],
+        ["-c", "from detect.cli.evaluate import main; main()", "set", "--model", "talib", "--out", "scores"],
     ):
         done = watched(tmp_path, *arguments)
         assert done.returncode == 0, done.stderr

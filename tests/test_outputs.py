@@ -17,15 +17,15 @@ from hypothesis import strategies as st
 from support import CAPTURES, RELEASED, command, files_of, frame, sample, screenshot
 
 from detect import Detection, Detector
+from detect.datasets.dataset import Dataset
 from detect.journal.journal import update_journal
 from detect.sources import scan_for_images
-from detect.yolo.dataset import Dataset
 from render.dataset.settings import Rendering
 from render.dataset.writing import write_dataset
 from toolkit import InputError, scan
-from toolkit.files import walk
-from toolkit.patterns.rules import Rules
+from toolkit.patterns.classic import Rules
 from toolkit.prices.splits import Splits
+from toolkit.support.files import walk
 from toolkit.support.ledger import LEDGER, read_ledger
 from toolkit.support.output_file import OutputFile
 from toolkit.support.output_folder import OutputFolder

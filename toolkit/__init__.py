@@ -1,8 +1,6 @@
-"""Series: price files, pattern rules, the GAF CNN, the attack and ARIMA."""
+"""Series: price files, patterns, and models that learn them."""
 
-from toolkit.candles import Candles
-from toolkit.errors import InputError
-from toolkit.patterns.findings import scan
-from toolkit.prices.settings import Reading
+import lazy_loader
 
-__all__ = ["Candles", "InputError", "Reading", "scan"]
+# __init__.pyi lists the public names. Each is imported when first used, so that commands start quickly.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

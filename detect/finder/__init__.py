@@ -1,1 +1,1 @@
-"""The candle finder."""
+"""The candle finder: from pixels to charts."""

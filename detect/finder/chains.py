@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from detect.finder.spotting import Spots
-from toolkit.candles import Array
+from toolkit.core.arrays import Array
 
 MIN_CANDLES = 5
 _LOOK_BACK = 24  # earlier spots that may precede each one

@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 from PIL import ImageColor
 
-from detect.finder.reading import Slots
-from toolkit.candles import Array
-from toolkit.errors import UsageError
+from detect.finder.slots import Slots
+from toolkit.core.arguments import option
+from toolkit.core.arrays import Array
+from toolkit.core.errors import UsageError
 
 _GAPPINESS = np.array([0.01, 0.1, 0.35])  # usual opening gaps, in mean ranges: from crypto to daily stocks
 _SURE = 7.0
@@ -18,7 +19,9 @@ def check_up(up: str | None) -> None:
         if up not in (None, "hollow", "filled"):
             ImageColor.getrgb(up or "")
     except ValueError as error:
-        raise UsageError(f"--up is hollow, filled or a colour such as green, red or #26a69a, not {up!r}") from error
+        raise UsageError(
+            f"{option('up')} is hollow, filled or a colour such as green, red or #26a69a, not {up!r}"
+        ) from error
 
 
 def is_heikin_ashi(candles: Slots) -> bool:

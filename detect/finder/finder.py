@@ -11,9 +11,9 @@ from detect.finder.direction import check_up, is_heikin_ashi, rising_logits
 from detect.finder.pieces import Piece, breaks_of, read_chains
 from detect.finder.spotting import spot
 from render.geometry import PixelCandles
-from toolkit.candles import Array, Candles
-from toolkit.gaf.labeller import sigmoid
-from toolkit.onnx_file import OnnxFile, shipped
+from toolkit.core.arrays import Array, sigmoid
+from toolkit.core.candles import Candles
+from toolkit.support.onnx_file import OnnxFile, shipped
 
 NO_CANDLES = "no candles found"
 TOO_THIN = "candles too thin to read; zoom in"

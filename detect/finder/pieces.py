@@ -8,11 +8,11 @@ from itertools import permutations
 import numpy as np
 
 from detect.finder.chains import MIN_CANDLES, chain_spots, regular_pitch
-from detect.finder.reading import ChartReader, Slots
 from detect.finder.sampling import CANDLE, EMPTY, OTHER
+from detect.finder.slots import ChartReader, Slots
 from detect.finder.spotting import THINNEST, Spots
-from toolkit.candles import Array
-from toolkit.onnx_file import OnnxFile
+from toolkit.core.arrays import Array
+from toolkit.support.onnx_file import OnnxFile
 
 _WIDEST_BRIDGE = 120  # slots that a dialog or a closed market may take up within one chart
 _PROBED = 10  # spots that are read before a doubtful chain is

@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from toolkit.candles import Array
+from toolkit.core.arrays import Array
 
 # Where a strip samples, in pitches from the centre line: densely over the wick, and out to the neighbours.
 _HALF = np.array([0.08, 0.16, 0.26, 0.36, 0.46, 0.7, 1.0], np.float32)

@@ -8,9 +8,8 @@ import cv2
 import numpy as np
 
 from detect.finder.sampling import SPOTTER_ROW, shrunk
-from toolkit.candles import Array
-from toolkit.gaf.labeller import sigmoid
-from toolkit.onnx_file import OnnxFile
+from toolkit.core.arrays import Array, sigmoid
+from toolkit.support.onnx_file import OnnxFile
 
 THINNEST = 2.6  # a pitch below which bodies cannot be told from wicks
 _COMFORTABLE = (3.6, 40.0)  # pitches that the spotter reads well, in its own input's pixels

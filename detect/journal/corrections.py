@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from detect.journal.notes import dump_note, load_note
-from detect.metrics import class_key
-from toolkit.console import log
+from toolkit.core.names import name_key
+from toolkit.support.console import log
 from toolkit.support.ledger import digest
 from toolkit.support.output_folder import OutputFolder
 from toolkit.support.ownership import Standing
@@ -66,13 +66,13 @@ class Choices:
 
     def note_renames(self, before: Sequence[str], now: Sequence[str]) -> None:
         """A new name in the place of a vanished one is that class renamed, unless the list was cut short."""
-        old_keys, new_keys = set(map(class_key, before)), set(map(class_key, now))
+        old_keys, new_keys = set(map(name_key, before)), set(map(name_key, now))
         for old, new in zip(before, now if len(now) >= len(before) else (), strict=False):
             removed = not new or new.isdecimal()  # an id without a name goes by its number
-            if class_key(old) not in new_keys and class_key(new) not in old_keys and not removed:
+            if name_key(old) not in new_keys and name_key(new) not in old_keys and not removed:
                 log.info("The class %s has been renamed, so it is labelled %s from now on", old, new)
                 self.renamed = {key: new if name == old else name for key, name in self.renamed.items()}
-                self.renamed[class_key(old)] = new
+                self.renamed[name_key(old)] = new
         self.renamed = {key: name for key, name in self.renamed.items() if key not in new_keys}
 
 

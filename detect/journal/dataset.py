@@ -19,10 +19,10 @@ from detect.journal.entries import Entry
 from detect.journal.index import INDEX, Index
 from detect.journal.notes import dump_note
 from detect.journal.splits import Splits
-from detect.metrics import class_key
 from render.geometry import yolo_lines
-from toolkit.errors import InputError
-from toolkit.files import read_text
+from toolkit.core.errors import InputError
+from toolkit.core.names import name_key
+from toolkit.support.files import read_text
 from toolkit.support.output_folder import OutputFolder
 from toolkit.support.ownership import Standing
 
@@ -90,14 +90,14 @@ class JournalDataset:
         self._choices.save(self._output)
 
     def _class_name(self, name: str) -> str:
-        return self._choices.renamed.get(class_key(name), name)
+        return self._choices.renamed.get(name_key(name), name)
 
     def _with_every_class(self, entries: Sequence[Entry]) -> Index:
         names = [*self._model_names]
         names += [name for entry in entries for name, _ in entry.boxes or ()]
         names += [name for correction in self.corrections.values() for name in correction.names.values()]
-        known = set(map(class_key, self._index.names))
-        wanted = {class_key(name): name for name in map(self._class_name, dict.fromkeys(names))}
+        known = set(map(name_key, self._index.names))
+        wanted = {name_key(name): name for name in map(self._class_name, dict.fromkeys(names))}
         added = [name for key, name in wanted.items() if key not in known]
         # An id that the user has used without naming it must not come to mean one of ours.
         unnamed = [number for correction in self.corrections.values() for number in correction.unnamed_ids]
@@ -128,7 +128,7 @@ class JournalDataset:
         for name, text in changed.items():
             output.write(name, text)
 
-        ids = {class_key(name): number for number, name in reversed(list(enumerate(index.names)))}
+        ids = {name_key(name): number for number, name in reversed(list(enumerate(index.names)))}
         labelled = [entry for entry in entries if entry.name in members and not self.was_moved(entry)]
         for entry in labelled:
             self._write_label(entry, ids)
@@ -138,7 +138,7 @@ class JournalDataset:
 
     def _write_label(self, entry: Entry, ids: dict[str, int]) -> None:
         def class_id(name: str) -> int:
-            return ids[class_key(self._class_name(name))]
+            return ids[name_key(self._class_name(name))]
 
         output, correction = self._output, self.corrections.get(entry.name)
         if correction is None:

@@ -7,10 +7,10 @@ import io
 from collections.abc import Iterable, Sequence
 
 from detect.journal.entries import Entry, Record
-from detect.reports.pages import zoomed_crop
+from detect.page.pages import zoomed_crop
 from detect.results import annotated
 from render.picture import encoded
-from toolkit.candles import Array
+from toolkit.core.arrays import Array
 
 _FORMULA_STARTS = tuple("=+-@\t\r")
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from detect.journal.notes import NewerFormat, load_note
 from detect.results import Pattern
-from toolkit.console import log
-from toolkit.errors import InputError
+from toolkit.core.errors import InputError
+from toolkit.support.console import log
 
 Record = dict[str, Any]  # a line of `detect --json`
 ENTRIES = ".journal/entries"

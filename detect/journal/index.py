@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from detect.yolo.index import checked_names, split_name, yaml_settings
+from detect.datasets.index import checked_names, split_name, yaml_settings
 
 INDEX = "data.yaml"
 LISTS = {"train": "train.txt", "val": "val.txt"}

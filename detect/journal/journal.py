@@ -22,11 +22,11 @@ from detect.journal.migration import migrate
 from detect.journal.notes import dump_note
 from detect.journal.report import REPORT, TABLE, write_report
 from detect.sources import JOURNAL_COMMAND, Scan
-from toolkit.console import log
-from toolkit.errors import InputError
-from toolkit.onnx_file import shipped
-from toolkit.patterns.models import model_file
+from toolkit.core.errors import InputError
+from toolkit.models import model_file
+from toolkit.support.console import log
 from toolkit.support.ledger import digest, file_digest, owner
+from toolkit.support.onnx_file import shipped
 from toolkit.support.output_folder import OutputFolder
 
 _PUBLISH_SECONDS = 5  # the most work that a kill loses

@@ -12,7 +12,7 @@ from detect.journal.dataset import read_index
 from detect.journal.entries import Entry, source_of
 from detect.journal.index import INDEX, LISTS
 from detect.journal.notes import dump_note
-from toolkit.console import log
+from toolkit.support.console import log
 from toolkit.support.ledger import UNVERIFIED, file_digest
 from toolkit.support.output_folder import OutputFolder
 

@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 from typing import Any, TypeVar
 
-from toolkit.errors import InputError
+from toolkit.core.errors import InputError
 
 FORMAT_VERSION = 2
 Note = TypeVar("Note")

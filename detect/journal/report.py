@@ -8,9 +8,9 @@ from pathlib import Path
 
 from detect.journal.derived import csv_bytes
 from detect.journal.entries import Entry
-from detect.reports.pages import Card, Section, write_page
+from detect.page.pages import Card, Section, write_page
 from detect.results import PATTERN_COLUMNS, pattern_row
-from toolkit.console import log
+from toolkit.support.console import log
 from toolkit.support.output_folder import OutputFolder
 
 REPORT, TABLE = "report.html", "detections.csv"

@@ -10,7 +10,7 @@ from detect.images import SUFFIXES
 from detect.journal.corrections import Choices
 from detect.journal.index import LISTS, Index
 from render.dataset.settings import SPLITS
-from toolkit.files import read_text, walk
+from toolkit.support.files import read_text, walk
 from toolkit.support.ledger import digest, file_digest
 from toolkit.support.output_folder import OutputFolder
 

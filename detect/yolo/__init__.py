@@ -1,1 +1,1 @@
-"""Box detectors: datasets, networks, training and inference."""
+"""Runs box detectors from ONNX files."""

@@ -8,13 +8,12 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from detect.boxes import Boxes
-from detect.metrics import FAINTEST
+from detect.boxes import MIN_CONFIDENCE, Boxes
 from detect.yolo.stock import Fitted, Layout, StockExport
 from render.geometry import yolo_to_xyxy
-from toolkit.candles import Array
-from toolkit.errors import InputError
-from toolkit.onnx_file import OnnxFile
+from toolkit.core.arrays import Array
+from toolkit.core.errors import InputError
+from toolkit.support.onnx_file import OnnxFile
 
 KIND = "yolo"
 _BATCH_PIXELS = 2**17  # small pictures run together, as many as stay in the processor's cache
@@ -27,15 +26,15 @@ def squeezed(image: Array, size: tuple[int, int]) -> Array:
 
 def decode(answer: Array, names: tuple[str, ...]) -> Boxes:
     """One image's (4 + classes, cells) answer, in the pixels of the network's input."""
-    label, cell = np.nonzero(answer[4:] >= FAINTEST)
+    label, cell = np.nonzero(answer[4:] >= MIN_CONFIDENCE)
     boxes = yolo_to_xyxy(answer[:4, cell].T, 1, 1)
-    return Boxes(names, label, boxes, answer[4 + label, cell].astype(float)).without_duplicates()
+    return Boxes(names, label, boxes, answer[4 + label, cell].astype(float)).nms()
 
 
 def _decode_stock(answer: Array, export: StockExport) -> Boxes:
     if export.layout is Layout.CELLS:
         return decode(answer, export.names)
-    rows = answer[answer[:, 4] >= FAINTEST].astype(float)
+    rows = answer[answer[:, 4] >= MIN_CONFIDENCE].astype(float)
     corners = yolo_to_xyxy(rows[:, :4], *export.size) if export.layout is Layout.FRACTION_ROWS else rows[:, :4]
     return Boxes(export.names, rows[:, 5].astype(int), corners, rows[:, 4])
 

@@ -9,9 +9,9 @@ from enum import Enum, auto
 import cv2
 import numpy as np
 
-from toolkit.candles import Array
-from toolkit.errors import InputError
-from toolkit.onnx_file import OnnxFile
+from toolkit.core.arrays import Array
+from toolkit.core.errors import InputError
+from toolkit.support.onnx_file import OnnxFile
 
 PADDING_GREY = 114  # what Ultralytics letterboxes with
 _INPUT_TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16}

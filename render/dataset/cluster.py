@@ -9,7 +9,7 @@ from unittest import mock
 
 import joblib
 
-from toolkit.errors import InputError
+from toolkit.core.errors import InputError
 
 
 @contextmanager

@@ -10,8 +10,8 @@ import numpy as np
 
 from render.dataset.settings import SPLITS
 from render.geometry import yolo_to_xyxy
-from toolkit.display import markdown_table
-from toolkit.files import write_text
+from toolkit.support.files import write_text
+from toolkit.support.tables import markdown_table
 
 # Each of these changes what a chart means, or cuts off a pattern's context.
 NO_AUGMENTATION = dict.fromkeys(("fliplr", "flipud", "mosaic", "hsv_h", "hsv_s", "hsv_v", "scale", "translate"), 0.0)

@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from toolkit.candles import Array, Candles
-from toolkit.errors import InputError
-from toolkit.patterns.spans import DEFAULT_CONFIDENCE, PatternModel, Spans
-from toolkit.synthetic.source import BarSource, find_examples, jittered, planted, with_gaps
+from toolkit.core.arrays import Array
+from toolkit.core.candles import Candles
+from toolkit.core.errors import InputError
+from toolkit.core.spans import DEFAULT_CONFIDENCE, Spans
+from toolkit.patterns.examples import find_examples
+from toolkit.patterns.spans import PatternModel
+from toolkit.prices.simulation import BarSource, jittered, planted, with_gaps
 
 if TYPE_CHECKING:
-    from toolkit.patterns.marks import Marked
+    from toolkit.learning.marks import Marked
 
 UNSURE = (0.15, 0.85)  # a picture with a confidence in this range is passed over
 _ON_LAST_CANDLE = 0.45

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from render.draw.styles import Style, named_style
-from toolkit.errors import UsageError
+from toolkit.core.arguments import option
+from toolkit.core.errors import UsageError
 
 FORMAT_VERSION = 1
 COMMAND = "render"
@@ -18,7 +19,7 @@ def parse_size(text: str) -> tuple[int, int]:
     """From 64 or 1280x720."""
     sides = text.lower().replace("×", "x").split("x")
     if len(sides) > 2 or not all(side.strip().isdecimal() for side in sides):
-        raise UsageError("--size is a number of pixels, such as 64, or width x height, such as 1280x720")
+        raise UsageError(f"{option('size')} is a number of pixels, such as 64, or width x height, such as 1280x720")
     return int(sides[0]), int(sides[-1])
 
 
@@ -38,11 +39,11 @@ class Rendering:
 
     def __post_init__(self) -> None:
         if self.count < 1 or self.seed < 0:
-            raise UsageError("--count must be at least 1, and --seed at least 0")
+            raise UsageError(f"{option('count')} must be at least 1, and {option('seed')} at least 0")
         if not (min(self.size) >= 32 and max(self.size) <= MAX_SIDE):
-            raise UsageError(f"--size must be between 32 and {MAX_SIDE} pixels a side")
+            raise UsageError(f"{option('size')} must be between 32 and {MAX_SIDE} pixels a side")
         if self.candles and not 8 <= self.candles[0] <= self.candles[1] <= self.size[0] // 2:
-            raise UsageError(f"--candles must lie between 8 and {self.size[0] // 2} at this size")
+            raise UsageError(f"{option('candles')} must lie between 8 and {self.size[0] // 2} at this size")
 
     def candle_range(self, reach: int) -> tuple[int, int]:
         """Pictures always have room for the `reach` bars that the labeller looks at."""

@@ -15,13 +15,14 @@ from threadpoolctl import threadpool_limits
 
 from render.dataset.picking import Shot, Simulation
 from render.dataset.settings import SPLITS, Rendering
-from render.draw.dice import Dice
 from render.draw.lookalikes import LOOKALIKES
+from render.draw.rng import Rng
 from render.draw.scene import Scene, draw_scene
 from render.draw.styles import Style
 from render.geometry import yolo_lines
 from render.picture import Picture, annotate, draw_picture, encoded
-from toolkit.candles import FIELDS, Array
+from toolkit.core.arrays import Array
+from toolkit.core.candles import FIELDS
 from toolkit.support.ledger import digest, format_lines
 
 SHEET_PICTURES = 24
@@ -39,14 +40,14 @@ class Shard:
 
     def pictures(self) -> Iterator[tuple[Shot, Picture]]:
         rendering = self.rendering
-        rng = np.random.default_rng([rendering.seed, SPLITS.index(self.split), self.start])
-        dice, shots = Dice(int(rng.integers(1 << 62))), self.bars
+        numpy_rng = np.random.default_rng([rendering.seed, SPLITS.index(self.split), self.start])
+        rng, shots = Rng(int(numpy_rng.integers(1 << 62))), self.bars
         if isinstance(shots, Simulation):
-            shots = shots.shots(self.count, rendering.candle_range(shots.model.reach), rng)
+            shots = shots.shots(self.count, rendering.candle_range(shots.model.reach), numpy_rng)
         for shot in shots:
-            if rendering.lookalikes and self.split == "train" and dice.chance(rendering.lookalikes):
+            if rendering.lookalikes and self.split == "train" and rng.chance(rendering.lookalikes):
                 chart = draw_scene(
-                    shot.ohlc, Scene(rendering.size, dice.choice(self.looks), lookalike=dice.choice(LOOKALIKES)), dice
+                    shot.ohlc, Scene(rendering.size, rng.choice(self.looks), lookalike=rng.choice(LOOKALIKES)), rng
                 )
                 yield (
                     Shot(shot.ohlc[:, :0], shot.spans[:0]),
@@ -55,7 +56,7 @@ class Shard:
                 continue
             yield (
                 shot,
-                draw_picture(shot.ohlc, shot.spans, rendering.size, dice.choice(self.looks), rendering.clutter, dice),
+                draw_picture(shot.ohlc, shot.spans, rendering.size, rng.choice(self.looks), rendering.clutter, rng),
             )
 
 

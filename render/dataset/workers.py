@@ -11,7 +11,7 @@ import joblib
 
 from render.dataset.settings import Rendering
 from render.dataset.shards import Shard, Tally, write_shard
-from toolkit.errors import require_extra
+from toolkit.core.errors import require_extra
 
 
 def _workers(rendering: Rendering, jobs: int) -> int:
@@ -20,7 +20,7 @@ def _workers(rendering: Rendering, jobs: int) -> int:
 
 
 def _warm_up() -> None:
-    import toolkit.synthetic.arima  # noqa: F401
+    import toolkit.prices.arima  # noqa: F401
 
     gc.freeze()  # or collecting those modules would hold up the exit
 

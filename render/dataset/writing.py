@@ -18,15 +18,16 @@ from render.dataset.settings import COMMAND, FORMAT_VERSION, SPLITS, Rendering
 from render.dataset.shards import Shard, Tally
 from render.dataset.workers import draw_shards, workers_starting
 from render.picture import contact_sheet, save_image
-from toolkit.candles import Candles
-from toolkit.console import log, progress
-from toolkit.errors import InputError
-from toolkit.patterns.marks import Marked
+from toolkit.core.arguments import option
+from toolkit.core.candles import Candles
+from toolkit.core.errors import InputError
+from toolkit.learning.marks import Marked
 from toolkit.patterns.spans import PatternModel
+from toolkit.prices.simulation import BarSource
 from toolkit.prices.splits import Splits
 from toolkit.prices.times import iso
+from toolkit.support.console import log, progress
 from toolkit.support.output_folder import OutputFolder
-from toolkit.synthetic.source import BarSource
 
 _NUMBER = "[0-9]" * 7
 
@@ -78,7 +79,9 @@ def write_dataset(
     """Draw train from simulated bars, and val and test from real ones. Returns the manifest."""
     with OutputFolder(folder, COMMAND, inputs, overwrite) as output:
         if output.existing(["manifest.json"]) and "manifest.json" in output.written and not overwrite:
-            raise InputError(f"{folder} already holds a dataset; choose another folder, or add --overwrite")
+            raise InputError(
+                f"{folder} already holds a dataset; choose another folder, or add {option('overwrite', True)}"
+            )
         output.require_free(dataset_files(rendering.coco, rendering.candle_truth))
         manifest = _draw(splits, labeller, output, rendering, source, marks, jobs, ray)
         _describe(manifest, output)
@@ -99,7 +102,9 @@ def _draw(
     """Stage the pictures and their labels. Returns the manifest."""
     looks, candles = rendering.looks(), rendering.candle_range(labeller.reach)
     if candles[1] > rendering.size[0] // 2:
-        raise InputError(f"the labeller needs {candles[1]} candles a picture; use --size {4 * candles[1]} or more")
+        raise InputError(
+            f"the labeller needs {candles[1]} candles a picture; use {option('size', 4 * candles[1])} or more"
+        )
     rng = np.random.default_rng(rendering.seed)
     real = {}
     for split, series, share in (("val", splits.val, rendering.val_share), ("test", splits.test, rendering.test_share)):

@@ -10,9 +10,9 @@ from math import floor
 import cv2
 import numpy as np
 
-from render.draw.dice import Colour
+from render.draw.rng import Colour
 from render.geometry import Rect
-from toolkit.candles import Array
+from toolkit.core.arrays import Array
 
 _SHIFT = 4  # OpenCV takes fractional points as fixed-point integers
 

@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-import os
 from functools import cache
 from typing import Any
 
 import cv2
 
-from render.draw.dice import Dice
-from toolkit.candles import Array
+from render.draw.rng import Rng
+from toolkit.core.arrays import Array
+from toolkit.support.environment import environment
 
 
 @cache
 def _albumentations() -> Any:
-    os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # it would ask PyPI for a newer release
-    import albumentations
+    with environment(NO_ALBUMENTATIONS_UPDATE="1"):  # it would ask PyPI for a newer release
+        import albumentations
 
     return albumentations
 
 
 @cache
-def _wear() -> Any:
+def _augmentations() -> Any:
     tools = _albumentations()
     methods = {"downscale": cv2.INTER_AREA, "upscale": cv2.INTER_CUBIC}
     return tools.Compose(
@@ -33,7 +33,7 @@ def _wear() -> Any:
     )
 
 
-def rescaled(image: Array, size: tuple[int, int], dice: Dice) -> Array:
+def rescaled(image: Array, size: tuple[int, int], rng: Rng) -> Array:
     """Resize to (width, height), as one of the usual programs would."""
     if image.shape[1::-1] == size:
         return image
@@ -41,12 +41,12 @@ def rescaled(image: Array, size: tuple[int, int], dice: Dice) -> Array:
     if size[0] > 0.6 * image.shape[1] and size[1] > 0.5 * image.shape[0]:  # or wicks would drop out
         methods += [cv2.INTER_LINEAR, cv2.INTER_CUBIC]
     resize = _albumentations().augmentations.geometric.functional.resize
-    resized: Array = resize(image, size[::-1], dice.choice(methods))
+    resized: Array = resize(image, size[::-1], rng.choice(methods))
     return resized
 
 
-def worn(image: Array, dice: Dice) -> Array:
-    wear = _wear()
-    wear.set_random_seed(dice.getrandbits(32))
-    damaged: Array = wear(image=image)["image"]
+def augment(image: Array, rng: Rng) -> Array:
+    pipeline = _augmentations()
+    pipeline.set_random_seed(rng.getrandbits(32))
+    damaged: Array = pipeline(image=image)["image"]
     return damaged

@@ -11,27 +11,27 @@ from render.geometry import PixelCandles
 
 
 def line(stage: Stage) -> None:
-    dice, canvas, candles = stage.dice, stage.canvas, stage.candles
-    for _ in range(dice.choice([1, 1, 1, 2, 5])):
-        x = np.linspace(candles.x[0], candles.x[-1], len(candles) * dice.choice([1, 1, 2, 4]))
-        y = np.interp(x, candles.x, candles.y[3]) + dice.numpy.laplace(0, dice.log_uniform(0.3, 14), len(x))
+    rng, canvas, candles = stage.rng, stage.canvas, stage.candles
+    for _ in range(rng.choice([1, 1, 1, 2, 5])):
+        x = np.linspace(candles.x[0], candles.x[-1], len(candles) * rng.choice([1, 1, 2, 4]))
+        y = np.interp(x, candles.x, candles.y[3]) + rng.numpy.laplace(0, rng.log_uniform(0.3, 14), len(x))
         colour = stage.colour()
-        if dice.chance(0.15):
+        if rng.chance(0.15):
             x, y = np.repeat(x, 2)[1:], np.repeat(y, 2)[:-1]
-        if dice.chance(0.35):
+        if rng.chance(0.35):
             floor = stage.pane.bottom
-            canvas.polygon(np.r_[x[0], x, x[-1]], np.r_[floor, y, floor], colour, dice.uniform(0.1, 1))
-        canvas.line(x, y, colour, stage.stroke(), dice.chance(0.8))
-    if dice.chance(0.25):
+            canvas.polygon(np.r_[x[0], x, x[-1]], np.r_[floor, y, floor], colour, rng.uniform(0.1, 1))
+        canvas.line(x, y, colour, stage.stroke(), rng.chance(0.8))
+    if rng.chance(0.25):
         for point in zip(candles.x, candles.y[3], strict=True):
-            canvas.disc(*point, dice.uniform(1.5, 5), stage.colour())
+            canvas.disc(*point, rng.uniform(1.5, 5), stage.colour())
 
 
 def ohlc_bars(stage: Stage) -> None:
     """A stem, with the open ticked on its left and the close on its right."""
     style, candles = stage.style, stage.candles
-    half, one_colour = style.wick_width / 2, stage.dice.chance(0.25)
-    tick, with_open = max(half + 1, candles.half_width[0]), stage.dice.chance(0.9)
+    half, one_colour = style.wick_width / 2, stage.rng.chance(0.25)
+    tick, with_open = max(half + 1, candles.half_width[0]), stage.rng.chance(0.9)
     for x, (opened, high, low, closed) in zip(candles.x.tolist(), candles.y.T.tolist(), strict=True):
         colour = style.up.edge if one_colour or closed < opened else style.down.edge
         stage.canvas.rect(x - half, high - 0.5, x + half, low + 0.5, colour)
@@ -42,9 +42,9 @@ def ohlc_bars(stage: Stage) -> None:
 
 
 def renko(stage: Stage) -> None:
-    dice, candles = stage.dice, stage.candles
-    brick = stage.pitch * dice.log_uniform(0.6, 3)
-    turns = np.cumsum(dice.numpy.random(len(candles)) < 0.22) % 2 * 2 - 1
+    rng, candles = stage.rng, stage.candles
+    brick = stage.pitch * rng.log_uniform(0.6, 3)
+    turns = np.cumsum(rng.numpy.random(len(candles)) < 0.22) % 2 * 2 - 1
     middle = np.cumsum(turns) * brick
     middle += (stage.pane.top + stage.pane.bottom) / 2 - middle.mean()
     y = middle + brick / 2 * np.array([-turns, -np.abs(turns), np.abs(turns), turns])
@@ -53,7 +53,7 @@ def renko(stage: Stage) -> None:
 
 
 def columns(stage: Stage) -> None:
-    stage.dice.choice([indicators.volume, indicators.oscillator])(stage, stage.pane)
+    stage.rng.choice([indicators.volume, indicators.oscillator])(stage, stage.pane)
 
 
 def dashboard(stage: Stage) -> None:

@@ -9,14 +9,14 @@ from functools import lru_cache
 import numpy as np
 
 from render.draw.canvas import Canvas
-from render.draw.dice import Dice
+from render.draw.rng import Rng
 from render.draw.styles import Paint, Style
 from render.geometry import PixelCandles, Rect, lay_out
-from toolkit.candles import Array
+from toolkit.core.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Chart:
+class Drawing:
     """A picture, and the truth about it."""
 
     image: Array  # (height, width, 3), RGB
@@ -24,11 +24,11 @@ class Chart:
     covers: list[Rect] = field(default_factory=list)  # dialogs that hide what lies under them
     decoys: Array = field(default_factory=lambda: np.zeros((0, 4)))  # see Stage.add_decoys
 
-    def scaled(self, image: Array) -> Chart:
+    def scaled(self, image: Array) -> Drawing:
         """The truth for a resized copy of the picture."""
         down, across = np.divide(image.shape[:2], self.image.shape[:2])
         covers = [Rect(*np.multiply(cover, (across, down, across, down))) for cover in self.covers]
-        return Chart(image, self.candles.scaled(across, down), covers, self.decoys * (across, down, down, 1))
+        return Drawing(image, self.candles.scaled(across, down), covers, self.decoys * (across, down, down, 1))
 
 
 def snapped(candles: PixelCandles, style: Style) -> PixelCandles:
@@ -74,14 +74,14 @@ def _rasterised(style: Style, zoom: int) -> Style:
     return replace(style, zoom=zoom, snap_x=zoom == 1)
 
 
-def draw_plain(ohlc: Array, size: tuple[int, int], style: Style, dice: Dice | None = None) -> Chart:
-    """Draw (4, bars) prices. With `dice`, margins and grid vary from chart to chart."""
+def draw_plain(ohlc: Array, size: tuple[int, int], style: Style, rng: Rng | None = None) -> Drawing:
+    """Draw (4, bars) prices. With `rng`, margins and grid vary from chart to chart."""
     width, height = size
     top, bottom, left, right, step, offset = (
         (0.04, 0.04, 0.0, 0.0, 0.25, 0.5)
-        if dice is None
-        else (*(dice.uniform(0.02, 0.08) for _ in "tb"), *(max(0, dice.uniform(-0.04, 0.04)) for _ in "lr"),
-              dice.uniform(0.17, 0.35), dice.random())
+        if rng is None
+        else (*(rng.uniform(0.02, 0.08) for _ in "tb"), *(max(0, rng.uniform(-0.04, 0.04)) for _ in "lr"),
+              rng.uniform(0.17, 0.35), rng.random())
     )  # fmt: skip
     area = Rect(width * left, height * top, width * (1 - right), height * (1 - bottom))
     if area.width / ohlc.shape[1] < 8:
@@ -97,4 +97,4 @@ def draw_plain(ohlc: Array, size: tuple[int, int], style: Style, dice: Dice | No
             canvas.rule(Rect(x - half_line, 0, x + half_line, height), style.grid, style.grid_dash)
     candles = snapped(lay_out(ohlc, area, style.body_share), style)
     paint_candles(canvas, candles, style)
-    return Chart(canvas.finish(), candles)
+    return Drawing(canvas.finish(), candles)

@@ -9,13 +9,13 @@ import numpy as np
 
 from render.draw import clutter, indicators
 from render.draw.canvas import Canvas
-from render.draw.damage import rescaled, worn
-from render.draw.dice import Dice, mix
-from render.draw.plain import Chart, paint_candles, snapped
+from render.draw.damage import augment, rescaled
+from render.draw.plain import Drawing, paint_candles, snapped
+from render.draw.rng import Rng, mix
 from render.draw.stage import Stage
 from render.draw.styles import Paint, Style, random_style
 from render.geometry import Rect, lay_out
-from toolkit.candles import Array
+from toolkit.core.arrays import Array
 
 Painter = Callable[[Stage], None]
 
@@ -46,58 +46,58 @@ class Scene:
     lookalike: Painter | None = None  # drawn in place of the candles
 
 
-def _slots(bars: int, dice: Dice) -> Array:
+def _slots(bars: int, rng: Rng) -> Array:
     """Some charts leave the market's closures empty."""
     steps = np.ones(bars, int)
-    if dice.chance(0.17):
-        steps[dice.randrange(5) :: 5] += dice.choice([2, 2, 2, 1])
-        steps[dice.randrange(bars)] += dice.chance(0.4)
+    if rng.chance(0.17):
+        steps[rng.randrange(5) :: 5] += rng.choice([2, 2, 2, 1])
+        steps[rng.randrange(bars)] += rng.chance(0.4)
     return np.cumsum(steps) - steps[0]
 
 
-def _surroundings(scene: Scene, dice: Dice, font_size: float) -> tuple[Rect, list[tuple[str, Rect]]]:
+def _surroundings(scene: Scene, rng: Rng, font_size: float) -> tuple[Rect, list[tuple[str, Rect]]]:
     """Carve chrome off the picture's sides; what is left is the price pane."""
     left, top, right, bottom = 0.0, 0.0, *map(float, scene.size)
     parts: list[tuple[str, Rect]] = []
     if not scene.chrome:
         return Rect(left, top, right, bottom), parts
-    if dice.chance(0.2):
-        parts.append(("panel", Rect(left, 0, right, top := min(0.2 * bottom, font_size * dice.uniform(2, 5)))))
-    if dice.chance(0.15):
-        parts.append(("panel", Rect(0, top, left := right * dice.uniform(0.05, 0.25), bottom)))
+    if rng.chance(0.2):
+        parts.append(("panel", Rect(left, 0, right, top := min(0.2 * bottom, font_size * rng.uniform(2, 5)))))
+    if rng.chance(0.15):
+        parts.append(("panel", Rect(0, top, left := right * rng.uniform(0.05, 0.25), bottom)))
     for kind, share, width in (("panel", 0.15, 0.22 * right), ("price_axis", 0.35, 5 * font_size)):
-        if dice.chance(share):
+        if rng.chance(share):
             parts.append((kind, Rect(edge := right - min(width, 0.25 * right), top, right, bottom)))
             right = edge
     for kind, share in (("time_axis", 0.3), ("oscillator", 0.2), ("volume", 0.3)):
-        if dice.chance(share):
+        if rng.chance(share):
             height = (
-                min(2 * font_size, 0.2 * bottom) if kind == "time_axis" else (bottom - top) * dice.uniform(0.15, 0.3)
+                min(2 * font_size, 0.2 * bottom) if kind == "time_axis" else (bottom - top) * rng.uniform(0.15, 0.3)
             )
             parts.append((kind, Rect(left, bottom - height, right, bottom)))
             bottom -= height
     return Rect(left, top, right, bottom), parts
 
 
-def _plot_area(ohlc: Array, pane: Rect, scene: Scene, dice: Dice) -> Rect:
-    left = pane.left + pane.width * max(0, dice.uniform(-0.08, 0.04))
-    right = pane.right - pane.width * max(0, dice.uniform(-0.12, 0.1 if scene.chrome else 0.04))
+def _plot_area(ohlc: Array, pane: Rect, scene: Scene, rng: Rng) -> Rect:
+    left = pane.left + pane.width * max(0, rng.uniform(-0.08, 0.04))
+    right = pane.right - pane.width * max(0, rng.uniform(-0.12, 0.1 if scene.chrome else 0.04))
     if scene.bar_height is None:
-        top, bottom = (1 + pane.height * dice.uniform(0.01, 0.12) for _ in range(2))
+        top, bottom = (1 + pane.height * rng.uniform(0.01, 0.12) for _ in range(2))
         return Rect(left, pane.top + top, right, pane.bottom - bottom)
     height = scene.bar_height * np.ptp(ohlc) / max((ohlc[1] - ohlc[2]).mean(), 1e-12)
-    height = min(height, pane.height * (dice.uniform(1, 1.6) if dice.chance(0.15) else dice.uniform(0.85, 0.99)))
-    top = pane.top + dice.random() * (pane.height - height)
-    if dice.chance(0.3):  # the picture's sides cut through candles
-        left, right = left - dice.uniform(0, 8), right + dice.uniform(0, 8) * (pane.right == scene.size[0])
+    height = min(height, pane.height * (rng.uniform(1, 1.6) if rng.chance(0.15) else rng.uniform(0.85, 0.99)))
+    top = pane.top + rng.random() * (pane.height - height)
+    if rng.chance(0.3):  # the picture's sides cut through candles
+        left, right = left - rng.uniform(0, 8), right + rng.uniform(0, 8) * (pane.right == scene.size[0])
     return Rect(max(left, pane.left) if pane.left else left, top, right, top + height)
 
 
 def _paint_prices(stage: Stage) -> None:
-    style, candles, dice = stage.style, stage.candles, stage.dice
+    style, candles, rng = stage.style, stage.candles, stage.rng
     paints = [style.up if rising else style.down for rising in candles.rising.tolist()]
-    if dice.chance(0.1):  # some apps give unchanged bars a third colour
-        plain = Paint.solid(mix(style.background, style.ink, dice.uniform(0.5, 1)))
+    if rng.chance(0.1):  # some apps give unchanged bars a third colour
+        plain = Paint.solid(mix(style.background, style.ink, rng.uniform(0.5, 1)))
         flat = np.abs(candles.y[0] - candles.y[3]) < 0.3
         paints = [plain if is_flat else paint for paint, is_flat in zip(paints, flat, strict=True)]
     paint_candles(stage.canvas, candles, style, paints)
@@ -111,66 +111,66 @@ def _paint_surroundings(stage: Stage, parts: list[tuple[str, Rect]]) -> None:
     for kind, area in reversed(parts):
         if kind in ("oscillator", "volume"):
             stage.canvas.rect(*area, stage.style.background)
-            if stage.dice.chance(0.7):
+            if stage.rng.chance(0.7):
                 stage.canvas.rect(area.left, area.top, area.right, area.top + 1, stage.style.grid)
         painters[kind](stage, area)
 
 
 def _dialog(stage: Stage) -> Rect:
-    (x, y), dice = stage.point(), stage.dice
-    across, down = dice.uniform(1.2, 8) * max(stage.pitch, 8), dice.uniform(40, 200)
+    (x, y), rng = stage.point(), stage.rng
+    across, down = rng.uniform(1.2, 8) * max(stage.pitch, 8), rng.uniform(40, 200)
     cover = Rect(x - across / 2, y - down / 2, x + across / 2, y + down / 2)
-    if dice.chance(0.3):
-        stage.canvas.rect(*cover, mix(stage.style.background, stage.colour(), dice.uniform(0.3, 1)))
+    if rng.chance(0.3):
+        stage.canvas.rect(*cover, mix(stage.style.background, stage.colour(), rng.uniform(0.3, 1)))
     else:
         clutter.panel(stage, cover)
     return cover
 
 
-def draw_clean_scene(ohlc: Array, scene: Scene, dice: Dice) -> Chart:
+def draw_clean_scene(ohlc: Array, scene: Scene, rng: Rng) -> Drawing:
     """The scene as it is on screen, before any damage."""
-    font_size = dice.choice([9, 10, 11, 12, 12, 14, 16, 18, 24])
-    pane, parts = _surroundings(scene, dice, font_size)
-    slots, area = _slots(ohlc.shape[1], dice), _plot_area(ohlc, pane, scene, dice)
+    font_size = rng.choice([9, 10, 11, 12, 12, 14, 16, 18, 24])
+    pane, parts = _surroundings(scene, rng, font_size)
+    slots, area = _slots(ohlc.shape[1], rng), _plot_area(ohlc, pane, scene, rng)
     if area.width / (slots[-1] + 1) < 3.2:
         slots = np.arange(len(slots))
     pitch = area.width / (slots[-1] + 1)
-    style = scene.style or random_style(dice, pitch)
+    style = scene.style or random_style(rng, pitch)
     style = replace(style, zoom=min(style.zoom, 2)) if pitch >= 3 else replace(style, zoom=2, snap_x=False)
     candles = snapped(lay_out(ohlc, area, style.body_share, slots), style)
-    stage = Stage(Canvas(*scene.size, style.background, style.zoom), style, dice, candles, pane, pitch, font_size)
+    stage = Stage(Canvas(*scene.size, style.background, style.zoom), style, rng, candles, pane, pitch, font_size)
 
-    busy = dice.choice([0.15, 0.6, 1.0, 1.3])
-    overlays = [(paint, dice.chance(over)) for paint, share, over in _OVERLAYS if dice.chance(share * busy)]
-    if dice.chance(0.85):
+    busy = rng.choice([0.15, 0.6, 1.0, 1.3])
+    overlays = [(paint, rng.chance(over)) for paint, share, over in _OVERLAYS if rng.chance(share * busy)]
+    if rng.chance(0.85):
         clutter.grid(stage)
-    if dice.chance(0.27):
-        under = pane._replace(top=pane.bottom - pane.height * dice.uniform(0.12, 0.4))
-        indicators.volume(stage, under, dice.uniform(0.2, 0.65))
+    if rng.chance(0.27):
+        under = pane._replace(top=pane.bottom - pane.height * rng.uniform(0.12, 0.4))
+        indicators.volume(stage, under, rng.uniform(0.2, 0.65))
     layers = [p for p, over in overlays if not over] + [scene.lookalike or _paint_prices]
     for paint in layers + [p for p, over in overlays if over]:
         paint(stage)
     _paint_surroundings(stage, parts)
     covers = [area for _, area in parts]
-    if scene.dialogs and dice.chance(0.15):
+    if scene.dialogs and rng.chance(0.15):
         covers.append(_dialog(stage))
     decoys = np.vstack([np.zeros((0, 4)), *stage.decoys])
-    return Chart(stage.canvas.finish(), candles[:0] if scene.lookalike else candles, covers, decoys)
+    return Drawing(stage.canvas.finish(), candles[:0] if scene.lookalike else candles, covers, decoys)
 
 
-def draw_scene(ohlc: Array, scene: Scene, dice: Dice) -> Chart:
+def draw_scene(ohlc: Array, scene: Scene, rng: Rng) -> Drawing:
     """Draw (4, bars) prices as a screenshot. A small one is a larger crop, squeezed."""
     width, height = scene.size
     bars = ohlc.shape[1]
     if max(scene.size) <= 128:
-        width = max(width, round(bars * dice.log_uniform(5, 15)))
-        height = max(height // 2, round(dice.log_uniform(60, 260)))
+        width = max(width, round(bars * rng.log_uniform(5, 15)))
+        height = max(height // 2, round(rng.log_uniform(60, 260)))
         drawn = replace(scene, size=(width, height), chrome=False)
     else:
-        zoom = dice.log_uniform(0.7, 1.7) if dice.chance(0.25) else 1.0
+        zoom = rng.log_uniform(0.7, 1.7) if rng.chance(0.25) else 1.0
         bar_height = scene.bar_height and scene.bar_height * zoom
         drawn = replace(scene, size=(round(width * zoom), round(height * zoom)), bar_height=bar_height)
-    chart = draw_clean_scene(ohlc, drawn, dice)
-    if drawn.size != scene.size and dice.chance(0.5):
-        return chart.scaled(rescaled(worn(chart.image, dice), scene.size, dice))
-    return chart.scaled(worn(rescaled(chart.image, scene.size, dice), dice))
+    chart = draw_clean_scene(ohlc, drawn, rng)
+    if drawn.size != scene.size and rng.chance(0.5):
+        return chart.scaled(rescaled(augment(chart.image, rng), scene.size, rng))
+    return chart.scaled(augment(rescaled(chart.image, scene.size, rng), rng))

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from render.draw.canvas import Canvas
-from render.draw.dice import Colour, Dice, mix
+from render.draw.rng import Colour, Rng, mix
 from render.draw.styles import Style
 from render.geometry import PixelCandles, Rect
-from toolkit.candles import Array
+from toolkit.core.arrays import Array
 
 _WORDS = [
     "EURUSD",
@@ -58,7 +58,7 @@ _WORDS = [
 class Stage:
     canvas: Canvas
     style: Style
-    dice: Dice
+    rng: Rng
     candles: PixelCandles
     pane: Rect  # the price pane
     pitch: float
@@ -73,45 +73,45 @@ class Stage:
 
     def colour(self) -> Colour:
         """For an overlay. The candles' own colours are the hardest to tell from them."""
-        grey = mix(self.style.background, self.style.ink, self.dice.uniform(0.3, 1))
-        options = [self.dice.colour(), self.style.up.edge, self.style.down.edge, grey]
-        return self.dice.choices(options, [6, 1.3, 1.3, 1.5])[0]
+        grey = mix(self.style.background, self.style.ink, self.rng.uniform(0.3, 1))
+        options = [self.rng.colour(), self.style.up.edge, self.style.down.edge, grey]
+        return self.rng.choices(options, [6, 1.3, 1.3, 1.5])[0]
 
     def stroke(self) -> float:
-        return self.dice.choice([1, 1, 1, 1, 1, 1.5, 1.5, 2, 2, 3, self.style.stroke])
+        return self.rng.choice([1, 1, 1, 1, 1, 1.5, 1.5, 2, 2, 3, self.style.stroke])
 
     def dash(self) -> tuple[float, float] | None:
-        if self.dice.chance(0.15):  # dashes in step with the candles look like dojis
-            return 0.65 * self.pitch, self.dice.uniform(0.25, 0.45) * self.pitch
-        return (self.dice.randint(1, 12), self.dice.randint(1, 8)) if self.dice.chance(0.55) else None
+        if self.rng.chance(0.15):  # dashes in step with the candles look like dojis
+            return 0.65 * self.pitch, self.rng.uniform(0.25, 0.45) * self.pitch
+        return (self.rng.randint(1, 12), self.rng.randint(1, 8)) if self.rng.chance(0.55) else None
 
     def point(self) -> tuple[float, float]:
         """Somewhere in the pane, mostly among the candles, where clutter does its harm."""
-        if self.dice.chance(0.25):
-            return self.dice.uniform(0, self.canvas.width), self.dice.uniform(0, self.canvas.height)
-        bar = self.dice.randrange(len(self.candles))
-        x, y = self.candles.x[bar], self.candles.y[self.dice.randrange(4), bar]
-        return float(x), float(y + self.dice.gauss(0, 10))
+        if self.rng.chance(0.25):
+            return self.rng.uniform(0, self.canvas.width), self.rng.uniform(0, self.canvas.height)
+        bar = self.rng.randrange(len(self.candles))
+        x, y = self.candles.x[bar], self.candles.y[self.rng.randrange(4), bar]
+        return float(x), float(y + self.rng.gauss(0, 10))
 
     def words(self, count: int = 1) -> str:
-        dice = self.dice
+        rng = self.rng
         return " ".join(
-            dice.choice(_WORDS)
-            if dice.chance(0.35)
+            rng.choice(_WORDS)
+            if rng.chance(0.35)
             else self._date()
-            if dice.chance(0.3)
-            else f"{dice.log_uniform(0.5, 9e4):.{dice.randrange(5)}f}"
+            if rng.chance(0.3)
+            else f"{rng.log_uniform(0.5, 9e4):.{rng.randrange(5)}f}"
             for _ in range(count)
         )
 
     def _date(self) -> str:
-        day, month, year = (self.dice.randint(*ends) for ends in ((1, 23), (1, 12), (2000, 2030)))
-        return self.dice.choice([f"{year}-{month:02}-{day:02}", f"{month}/{day}", f"{day:02}:{month * 5 % 60:02}"])
+        day, month, year = (self.rng.randint(*ends) for ends in ((1, 23), (1, 12), (2000, 2030)))
+        return self.rng.choice([f"{year}-{month:02}-{day:02}", f"{month}/{day}", f"{day:02}:{month * 5 % 60:02}"])
 
     def text(self, words: str, x: float, baseline: float, colour: Colour | None = None) -> None:
         colour = colour or mix(self.style.background, self.style.ink, 0.7)
-        self.canvas.text(words, x, baseline, self.font_size, colour, self.dice.choice([0, 0, 0, 2]))
-        letter = np.array([x + self.dice.random() * 0.5 * self.font_size * len(words)])
+        self.canvas.text(words, x, baseline, self.font_size, colour, self.rng.choice([0, 0, 0, 2]))
+        letter = np.array([x + self.rng.random() * 0.5 * self.font_size * len(words)])
         self.add_decoys(letter, np.array([baseline - self.font_size]), np.array([baseline + 2]))
 
     def tag(self, x: float, y: float, colour: Colour) -> None:

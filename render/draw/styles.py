@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
-from render.draw.dice import Colour, Dice, distance, mix
-from toolkit.errors import UsageError
+from render.draw.rng import Colour, Rng, distance, mix
+from toolkit.core.errors import UsageError
 
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)
 
@@ -103,47 +103,47 @@ def named_style(name: str) -> Style:
     )  # fmt: skip
 
 
-def _background(dice: Dice) -> Colour:
-    if dice.chance(0.05):
-        return mix(dice.colour(), (128, 128, 128), dice.uniform(0.3, 1))
-    base = dice.choice([WHITE, BLACK])
-    tint = dice.colour() if dice.chance(0.6) else (128, 128, 128)
-    return base if dice.chance(0.35) else mix(base, tint, dice.uniform(0.02, 0.32 if base == BLACK else 0.2))
+def _background(rng: Rng) -> Colour:
+    if rng.chance(0.05):
+        return mix(rng.colour(), (128, 128, 128), rng.uniform(0.3, 1))
+    base = rng.choice([WHITE, BLACK])
+    tint = rng.colour() if rng.chance(0.6) else (128, 128, 128)
+    return base if rng.chance(0.35) else mix(base, tint, rng.uniform(0.02, 0.32 if base == BLACK else 0.2))
 
 
-def _colours(dice: Dice, ink: Colour) -> tuple[Colour, Colour]:
+def _colours(rng: Rng, ink: Colour) -> tuple[Colour, Colour]:
     """Up and down, about as often as the world's charts use them."""
-    green, red = dice.colour(dice.uniform(95, 178)), dice.colour(dice.uniform(-16, 12))
-    blue, orange = dice.colour(dice.uniform(195, 230)), dice.colour(dice.uniform(15, 52))
-    cyan, grey = dice.colour(dice.uniform(172, 190)), mix((128, 128, 128), ink, dice.uniform(-0.3, 0.6))
+    green, red = rng.colour(rng.uniform(95, 178)), rng.colour(rng.uniform(-16, 12))
+    blue, orange = rng.colour(rng.uniform(195, 230)), rng.colour(rng.uniform(15, 52))
+    cyan, grey = rng.colour(rng.uniform(172, 190)), mix((128, 128, 128), ink, rng.uniform(-0.3, 0.6))
     pairs = {
         (green, red): 52, (red, green): 15, (red, cyan): 4, (red, blue): 3, (blue, red): 3,
         (blue, orange): 5, (green, orange): 4, (green, grey): 2, (blue, grey): 1, (green, ink): 1,
-        (ink, red): 1, (dice.colour(), dice.colour()): 9,
+        (ink, red): 1, (rng.colour(), rng.colour()): 9,
     }  # fmt: skip
-    return dice.choices(list(pairs), list(pairs.values()))[0]
+    return rng.choices(list(pairs), list(pairs.values()))[0]
 
 
-def _paints(dice: Dice, background: Colour, ink: Colour) -> tuple[Paint, Paint]:
-    up, down = map(Paint.solid, _colours(dice, ink))
-    neutral = mix(ink, background, dice.uniform(0, 0.5))
-    kind = dice.choices(["filled", "hollow", "mono", "outlined", "translucent"], [32, 26, 18, 12, 12])[0]
+def _paints(rng: Rng, background: Colour, ink: Colour) -> tuple[Paint, Paint]:
+    up, down = map(Paint.solid, _colours(rng, ink))
+    neutral = mix(ink, background, rng.uniform(0, 0.5))
+    kind = rng.choices(["filled", "hollow", "mono", "outlined", "translucent"], [32, 26, 18, 12, 12])[0]
     if kind == "mono":
-        line = dice.choice([ink, neutral, dice.colour(120), dice.colour()])
-        up, down = Paint(background, line, line, dice.choice([0, 1])), Paint(dice.choice([line, ink]), line, line)
-        return (down, up) if dice.chance(0.08) else (up, down)
+        line = rng.choice([ink, neutral, rng.colour(120), rng.colour()])
+        up, down = Paint(background, line, line, rng.choice([0, 1])), Paint(rng.choice([line, ink]), line, line)
+        return (down, up) if rng.chance(0.08) else (up, down)
     if kind == "hollow":
-        faint = mix(up.edge, background, dice.uniform(0.2, 0.65) if dice.chance(0.2) else 0)
-        up = Paint(background, faint, faint, dice.choice([0, 1]))
-        down = replace(down, opacity=0) if dice.chance(0.08) else down
+        faint = mix(up.edge, background, rng.uniform(0.2, 0.65) if rng.chance(0.2) else 0)
+        up = Paint(background, faint, faint, rng.choice([0, 1]))
+        down = replace(down, opacity=0) if rng.chance(0.08) else down
     elif kind == "outlined":
-        shade, share = dice.choice([BLACK, ink, neutral]), dice.choice([0.3, 0.5, 1])
+        shade, share = rng.choice([BLACK, ink, neutral]), rng.choice([0.3, 0.5, 1])
         up, down = (Paint(p.body, mix(p.body, shade, share), mix(p.body, shade, share)) for p in (up, down))
     elif kind == "translucent":
-        opacity = dice.choice([0.5, dice.uniform(0.2, 0.85)])
+        opacity = rng.choice([0.5, rng.uniform(0.2, 0.85)])
         up, down = replace(up, opacity=opacity), replace(down, opacity=opacity)
-    if dice.chance(0.17):
-        wick = neutral if dice.chance(0.85) else dice.colour()
+    if rng.chance(0.17):
+        wick = neutral if rng.chance(0.85) else rng.colour()
         up, down = replace(up, wick=wick), replace(down, wick=wick)
     return up, down
 
@@ -154,27 +154,27 @@ def _legible(up: Paint, down: Paint, background: Colour) -> bool:
     return lines > 38 and max(distance(*bodies), distance(up.edge, down.edge)) > 45
 
 
-def random_style(dice: Dice, pitch: float) -> Style:
+def random_style(rng: Rng, pitch: float) -> Style:
     """A look that some chart software might have, for candles `pitch` pixels apart."""
     while True:
-        background = _background(dice)
+        background = _background(rng)
         ink = BLACK if sum(background) > 380 else WHITE
-        up, down = _paints(dice, background, ink)
+        up, down = _paints(rng, background, ink)
         if _legible(up, down, background):
             break
-    smooth = dice.chance(0.5)
-    stroke = dice.choice([1, 1, 1, 1.25, 1.5, 2, 2, 2.5, 3] if smooth else [1, 1, 1, 1, 2])
-    stroke = max(1, min(stroke * (2 if pitch > 50 and dice.chance(0.5) else 1), pitch // 2.6))
-    wick_width = max(1, round(pitch * dice.uniform(0.08, 0.22))) if dice.chance(0.08) else stroke
+    smooth = rng.chance(0.5)
+    stroke = rng.choice([1, 1, 1, 1.25, 1.5, 2, 2, 2.5, 3] if smooth else [1, 1, 1, 1, 2])
+    stroke = max(1, min(stroke * (2 if pitch > 50 and rng.chance(0.5) else 1), pitch // 2.6))
+    wick_width = max(1, round(pitch * rng.uniform(0.08, 0.22))) if rng.chance(0.08) else stroke
     # Vector engines centre a stroke on the price; bitmap engines fill the pixel that holds it.
-    centred = smooth and dice.chance(0.85)
-    body_reach = stroke / 2 if centred else dice.choice([0.5, 0.5, 0.5, 0.5, 0.0])
-    grid = mix(background, ink, dice.uniform(0.2, 0.6) if dice.chance(0.2) else dice.uniform(0.03, 0.2))
+    centred = smooth and rng.chance(0.85)
+    body_reach = stroke / 2 if centred else rng.choice([0.5, 0.5, 0.5, 0.5, 0.0])
+    grid = mix(background, ink, rng.uniform(0.2, 0.6) if rng.chance(0.2) else rng.uniform(0.03, 0.2))
     return Style(
         background, grid, up, down,
-        body_share=dice.triangular(0.4, 1.0, 0.75), stroke=stroke, wick_width=wick_width,
+        body_share=rng.triangular(0.4, 1.0, 0.75), stroke=stroke, wick_width=wick_width,
         body_reach=body_reach, wick_reach=0.0 if centred else body_reach,
-        wick_through_body=dice.chance(0.12), whisker=dice.uniform(0.3, 1) if dice.chance(0.02) else 0,
-        snap_x=not smooth or dice.chance(0.45), zoom=2 if smooth else 1, vertical_grid=dice.chance(0.7),
-        grid_dash=(dice.randint(1, 5), dice.randint(1, 5)) if dice.chance(0.3) else None,
+        wick_through_body=rng.chance(0.12), whisker=rng.uniform(0.3, 1) if rng.chance(0.02) else 0,
+        snap_x=not smooth or rng.chance(0.45), zoom=2 if smooth else 1, vertical_grid=rng.chance(0.7),
+        grid_dash=(rng.randint(1, 5), rng.randint(1, 5)) if rng.chance(0.3) else None,
     )  # fmt: skip

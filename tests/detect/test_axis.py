@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from detect.axis.scale import Label, scales
+from detect.text.scale import Label, scales
 
 
 def column(texts, rows=None, left=600):

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from detect.yolo.dataset import Dataset, is_dataset
+from detect.datasets.dataset import Dataset, is_dataset
 from toolkit import InputError
 
 NAMES = "names: [doji, hammer]\n"

@@ -7,15 +7,15 @@ import pytest
 from support import CAPTURES, need, sample, walk
 
 from detect import Detection, Detector
-from detect.evaluation import evaluate
-from detect.yolo.dataset import Dataset
+from detect.datasets.dataset import Dataset
+from detect.scoring.evaluation import evaluate
 from render.draw import lookalikes
-from render.draw.dice import Dice
 from render.draw.plain import draw_plain
+from render.draw.rng import Rng
 from render.draw.scene import Scene, draw_clean_scene
 from render.draw.styles import named_style
-from toolkit.candles import Candles, heikin_ashi
-from toolkit.patterns.rules import Rules
+from toolkit.core.candles import Candles, heikin_ashi
+from toolkit.patterns.classic import Rules
 
 STYLE = named_style("tradingview")
 BARS = walk(60, seed=4)
@@ -123,7 +123,7 @@ def test_a_price_gap_neither_splits_nor_ends_the_chart(detector, at):
 def test_other_plots_are_no_charts(detector, lookalike):
     for seed in range(3):
         result = detector(
-            draw_clean_scene(sample()[seed * 99 :][:70].ohlc, Scene((800, 500), lookalike=lookalike), Dice(seed)).image
+            draw_clean_scene(sample()[seed * 99 :][:70].ohlc, Scene((800, 500), lookalike=lookalike), Rng(seed)).image
         )
         assert (result.status, result.patterns) == ("no_chart", ())
 

@@ -12,13 +12,13 @@ from PIL import Image
 from support import RELEASED, command, files_of, screenshot, walk
 
 from detect import Detection, Detector
+from detect.datasets.dataset import Dataset
 from detect.journal.index import Index
 from detect.journal.journal import update_journal
 from detect.sources import scan_for_images
-from detect.yolo.dataset import Dataset
 from toolkit import Candles, InputError
-from toolkit.candles import heikin_ashi
-from toolkit.patterns.rules import Rules
+from toolkit.core.candles import heikin_ashi
+from toolkit.patterns.classic import Rules
 
 MINE = "4 0.5 0.5 0.1 0.1\n"
 RESULTS = Path("results")

@@ -4,7 +4,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from detect.boxes import Boxes
-from detect.metrics import Scores
+from detect.scoring.metrics import Scores
 
 NAMES = ("a", "b", "c")
 
@@ -81,5 +81,5 @@ def test_the_confusion_matrix_counts_mix_ups_misses_and_false_alarms():
 
 
 def test_duplicates_go_but_other_classes_stay():
-    kept = boxes([(0, 0, 0.5), (0, 1, 0.9), (1, 0, 0.4), (0, 6, 0.3)]).without_duplicates()
+    kept = boxes([(0, 0, 0.5), (0, 1, 0.9), (1, 0, 0.4), (0, 6, 0.3)]).nms()
     assert kept.confidence.tolist() == [0.9, 0.4, 0.3]

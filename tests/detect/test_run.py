@@ -10,16 +10,16 @@ import pytest
 import torch
 from support import files_of, frame
 
-from detect import run
-from detect.pipeline import Pipeline, train_on_dataset
-from detect.train_cli import every_stage
-from detect.yolo import ultralytics_trainer
-from detect.yolo.settings import Training
+from detect.cli.train import every_stage
+from detect.training import run
+from detect.training.pipeline import Pipeline, train_on_dataset
+from detect.training.yolo import ultralytics_trainer
+from detect.training.yolo.settings import Training
 from toolkit import InputError
-from toolkit.errors import UsageError
-from toolkit.gaf import fitting
-from toolkit.onnx_file import shipped
+from toolkit.core.errors import UsageError
+from toolkit.learning.gaf import fitting
 from toolkit.support.ledger import LEDGER
+from toolkit.support.onnx_file import shipped
 
 QUICK = Training(epochs=1, weights="lite", threads=1)
 MINE = "4 0.5 0.5 0.1 0.1\n"
@@ -57,7 +57,7 @@ def trainings(monkeypatch):
         shutil.copy(shipped("lite"), folder / "model.onnx")
 
     monkeypatch.setattr(run, "train_detector", train_detector)
-    monkeypatch.setattr("detect.reports.plots.save_figure", lambda figure, path: path.write_bytes(b""))
+    monkeypatch.setattr("detect.scoring.plots.save_figure", lambda figure, path: path.write_bytes(b""))
     return given
 
 
@@ -87,7 +87,7 @@ def test_the_finished_run_stays_whole_until_its_successor_is_ready(trainings, mo
         patched.setattr(run, "train_detector", killed)
         from_prices(another, overwrite=True)
     assert files_of(RUN).items() > before.items()
-    monkeypatch.setattr("detect.pipeline.write_dataset", killed)  # that stage had finished
+    monkeypatch.setattr("detect.training.pipeline.write_dataset", killed)  # that stage had finished
     from_prices(another, resume=True)
     assert (RUN / "model.onnx").read_bytes() == shipped("lite").read_bytes() and not (RUN / "checkpoint.pt").exists()
     assert json.loads((RUN / "dataset/manifest.json").read_text())["seed"] == 1 and not list(RUN.glob(".*stage*"))
@@ -197,7 +197,7 @@ def test_apples_gpu_is_used_where_there_is_one(monkeypatch, cuda, apple, chosen)
 
 @pytest.mark.parametrize("jobs", [1, 3])
 def test_every_stage_honours_jobs(trainings, monkeypatch, jobs):
-    from detect import pipeline
+    from detect.training import pipeline
 
     used = []
 

@@ -7,12 +7,12 @@ import pytest
 from support import CAPTURES, command, need
 
 from detect import Detection
-from detect.class_names import read_name_map
-from detect.evaluation import evaluate
-from detect.yolo.dataset import Dataset
-from detect.yolo.settings import Training
-from toolkit.errors import UsageError
-from toolkit.patterns.rules import NAMES
+from detect.datasets.dataset import Dataset
+from detect.scoring.class_names import read_name_map
+from detect.scoring.evaluation import evaluate
+from detect.training.yolo.settings import Training
+from toolkit.core.errors import UsageError
+from toolkit.patterns.classic import NAMES
 
 
 def export(root, renamed=None, images=4):
@@ -63,8 +63,8 @@ def test_missing_labels_are_one_error_line(tmp_path):
 
 def test_training_skips_what_is_bad_and_names_it_once(tmp_path, caplog):
     need("train")
-    from detect.yolo.batches import Pictures
-    from detect.yolo.training import MODEL, check_dataset, train_detector
+    from detect.training.yolo.batches import Pictures
+    from detect.training.yolo.training import MODEL, check_dataset, train_detector
 
     (spoil(export(tmp_path / "set")) / "images" / "words.png").write_text("no image")
     dataset = Dataset.open(tmp_path / "set")
@@ -142,5 +142,5 @@ def test_a_map_in_a_file_equals_one_in_the_option(tmp_path, name, text):
 
 @pytest.mark.parametrize("text", ["hammer", "a=b,c", "a=b,a=c", "a=b=c"])
 def test_a_malformed_map_is_refused(text):
-    with pytest.raises(UsageError, match="--names"):
+    with pytest.raises(UsageError, match="`names`"):
         read_name_map(text)

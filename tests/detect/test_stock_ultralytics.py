@@ -12,12 +12,12 @@ import yaml
 from support import sample, walk
 
 from detect import Detection, Detector
-from detect.yolo.dataset import Dataset
-from detect.yolo.export import save_detector
-from detect.yolo.layers import Exported
-from detect.yolo.settings import Training
-from detect.yolo.training import MODEL, train_detector
-from detect.yolo.ultralytics_trainer import _start_from, build_network, ultralytics  # which it keeps offline
+from detect.datasets.dataset import Dataset
+from detect.training.yolo.export import save_detector
+from detect.training.yolo.layers import Exported
+from detect.training.yolo.settings import Training
+from detect.training.yolo.training import MODEL, train_detector
+from detect.training.yolo.ultralytics_trainer import _start_from, build_network, ultralytics  # which it keeps offline
 from render.dataset.extras import NO_AUGMENTATION
 from render.dataset.settings import Rendering
 from render.dataset.writing import write_dataset
@@ -25,10 +25,10 @@ from render.draw.plain import draw_plain
 from render.draw.styles import named_style
 from render.geometry import box_iou
 from toolkit import InputError
-from toolkit.learning import to_onnx
-from toolkit.onnx_file import OnnxFile, save_onnx, shipped
-from toolkit.patterns.rules import Rules
+from toolkit.learning.loop import to_onnx
+from toolkit.patterns.classic import Rules
 from toolkit.prices.splits import split_by_time
+from toolkit.support.onnx_file import OnnxFile, save_onnx, shipped
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # the exporter has dozens
 

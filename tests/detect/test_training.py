@@ -7,21 +7,21 @@ import torch
 from support import files_of, sample
 
 from detect import Detection, Detector
-from detect.evaluation import evaluate
-from detect.finder.quantising import quantise
+from detect.datasets.dataset import Dataset
 from detect.finder.sampling import COLUMNS
-from detect.finder.training import export, train_finder
-from detect.pipeline import train_on_dataset
-from detect.yolo import ultralytics_trainer
-from detect.yolo.dataset import Dataset
-from detect.yolo.layers import Exported
-from detect.yolo.settings import Training
+from detect.scoring.evaluation import evaluate
+from detect.training.finder.quantising import quantise
+from detect.training.finder.training import export, train_finder
+from detect.training.pipeline import train_on_dataset
+from detect.training.yolo import ultralytics_trainer
+from detect.training.yolo.layers import Exported
+from detect.training.yolo.settings import Training
 from render.dataset.settings import Rendering
 from render.dataset.writing import write_dataset
 from toolkit import InputError
-from toolkit.onnx_file import OnnxFile
-from toolkit.patterns.rules import Rules
+from toolkit.patterns.classic import Rules
 from toolkit.prices.splits import split_by_time
+from toolkit.support.onnx_file import OnnxFile
 
 
 def drawn(folder, count):

@@ -5,13 +5,13 @@ import pytest
 import yaml
 from support import command, files_of, need, sample, watched
 
-from detect.yolo.dataset import Dataset
+from detect.datasets.dataset import Dataset
 from render.dataset import writing
 from render.dataset.settings import Rendering
 from render.dataset.writing import write_dataset
 from toolkit import Candles
-from toolkit.candles import FIELDS
-from toolkit.patterns.rules import Rules
+from toolkit.core.candles import FIELDS
+from toolkit.patterns.classic import Rules
 from toolkit.prices.splits import split_by_time
 
 

@@ -8,9 +8,9 @@ from scipy.ndimage import binary_dilation
 from support import frame, walk
 
 import render
-from render.draw.dice import Dice
 from render.draw.lookalikes import LOOKALIKES
 from render.draw.plain import draw_plain
+from render.draw.rng import Rng
 from render.draw.scene import Scene, draw_scene
 from render.draw.styles import named_style
 from render.geometry import xyxy_to_yolo, yolo_to_xyxy
@@ -64,7 +64,7 @@ def test_geometry_and_colours_match_mplfinance():
 )
 def test_boxes_enclose_the_ink_tightly(seed, size, name):
     style = bare(name)
-    chart = draw_plain(walk(13, seed).ohlc, size, style, Dice(seed))
+    chart = draw_plain(walk(13, seed).ohlc, size, style, Rng(seed))
     first = np.arange(11)
     for left, top, right, bottom in chart.candles.boxes(first, first + 2, *size):
         rows = np.flatnonzero(ink(chart.image, style.background)[:, int(np.ceil(left)) : int(right)].any(1))
@@ -74,7 +74,7 @@ def test_boxes_enclose_the_ink_tightly(seed, size, name):
 @given(st.integers(0, 10_000), st.sampled_from([(32, 32), (64, 64), (300, 200)]))
 def test_a_scene_keeps_every_candle_in_sight_and_repeats_with_its_seed(seed, size):
     bars = walk(14, seed).ohlc
-    chart = draw_scene(bars, Scene(size), Dice(seed))
+    chart = draw_scene(bars, Scene(size), Rng(seed))
     assert chart.image.shape == (size[1], size[0], 3)
     assert (
         chart.candles.x.min() > 0
@@ -83,7 +83,7 @@ def test_a_scene_keeps_every_candle_in_sight_and_repeats_with_its_seed(seed, siz
         and chart.candles.y.max() < size[1]
     )
     assert np.array_equal(chart.candles.rising, bars[3] >= bars[0])
-    assert np.array_equal(chart.image, draw_scene(bars, Scene(size), Dice(seed)).image)
+    assert np.array_equal(chart.image, draw_scene(bars, Scene(size), Rng(seed)).image)
 
 
 @pytest.mark.parametrize("lookalike", dict.fromkeys(LOOKALIKES), ids=lambda painter: painter.__name__)
@@ -95,7 +95,7 @@ def test_lookalikes_hold_no_candles(lookalike):
         lookalike(stage)
         painted.append((stage.canvas.pixels != before).any(2).mean())
 
-    chart = draw_scene(walk(30).ohlc, Scene((300, 200), lookalike=watched), Dice(0))
+    chart = draw_scene(walk(30).ohlc, Scene((300, 200), lookalike=watched), Rng(0))
     assert not len(chart.candles) and painted[0] > 0.002
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import frame
 
 from toolkit import Reading
-from toolkit.prices.reading import load_prices, read_prices
+from toolkit.prices.loading import load_prices, read_prices
 
 HEADER = ["time", "symbol", "open", "high", "low", "close", "volume"]
 # What a row becomes: any number of rows.

@@ -7,7 +7,7 @@ from support import frame
 
 import toolkit
 from toolkit import Reading
-from toolkit.prices.reading import load_prices, only, read_prices, times_of
+from toolkit.prices.loading import load_prices, only, read_prices, times_of
 
 OHLC = {"open": "first", "high": "max", "low": "min", "close": "last"}
 

@@ -6,7 +6,7 @@ import pytest
 from support import frame
 
 from toolkit import InputError, Reading
-from toolkit.prices.reading import only, read_prices, times_of
+from toolkit.prices.loading import only, read_prices, times_of
 
 BARS = frame(40, "1D", "2023-08-20")
 HOURS = frame(60, "1h", "2023-01-02")

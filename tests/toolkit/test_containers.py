@@ -13,8 +13,8 @@ import pytest
 from support import frame
 
 from toolkit import InputError, Reading
-from toolkit.prices import reading
-from toolkit.prices.reading import only, read_prices
+from toolkit.prices import loading as reading
+from toolkit.prices.loading import only, read_prices
 
 BARS = frame(30, "1D")
 FLAT = BARS.reset_index()

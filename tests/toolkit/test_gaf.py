@@ -4,14 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import need, walk
 
-from toolkit.candles import repaired
-from toolkit.gaf import encoding
-from toolkit.gaf.attack import Search, attack, harmless_variants, perturbed
-from toolkit.gaf.robustness import reliance, tally, targets
-from toolkit.gaf.scores import against_rules
-from toolkit.gaf.settings import Fitting
-from toolkit.patterns import rules
-from toolkit.patterns.models import series_model
+from toolkit.core.candles import repaired
+from toolkit.learning.gaf import encoding
+from toolkit.learning.gaf.attack import Search, attack, harmless_variants, perturbed
+from toolkit.learning.gaf.robustness import reliance, tally, targets
+from toolkit.learning.gaf.scores import against_rules
+from toolkit.learning.gaf.settings import Fitting
+from toolkit.models import series_model
+from toolkit.patterns import classic
 from toolkit.prices.splits import split_by_time
 
 
@@ -57,23 +57,23 @@ def test_perturbed_bars_stay_valid_and_keep_their_closes(seed):
 
 def test_the_sampler_keeps_only_what_is_still_classified_correctly():
     bars = windows(2000)
-    labels = rules.label_windows(bars)
-    variants = harmless_variants(rules.label_windows, bars, labels, np.random.default_rng(0))
-    assert np.array_equal(rules.label_windows(variants), labels) and (variants != bars).any((1, 2)).mean() > 0.9
+    labels = classic.label_windows(bars)
+    variants = harmless_variants(classic.label_windows, bars, labels, np.random.default_rng(0))
+    assert np.array_equal(classic.label_windows(variants), labels) and (variants != bars).any((1, 2)).mean() > 0.9
 
 
 def test_attacks_on_the_rules_only_ever_change_the_pattern():
     rng = np.random.default_rng(0)
-    bars, labels = targets(rules.Rules(), [walk(5000)], 10, rng)
-    report = tally(attack(rules.label_windows, bars, labels, Search(), rng), labels, rules.NAMES)
+    bars, labels = targets(classic.Rules(), [walk(5000)], 10, rng)
+    report = tally(attack(classic.label_windows, bars, labels, Search(), rng), labels, classic.NAMES)
     assert report["success_rate"] == report["pattern_changed"] > 0.5 and report["true_errors"] == 0
-    leaning = reliance(rules.label_windows, bars, labels, Search(), rng)
+    leaning = reliance(classic.label_windows, bars, labels, Search(), rng)
     assert np.argmax(leaning["each_bar"]) == 9
 
 
 def test_robust_training_makes_the_attack_fail_more_often(tmp_path):
     need("train")
-    from toolkit.gaf.fitting import fit_to_rules
+    from toolkit.learning.gaf.fitting import fit_to_rules
 
     splits, rates = split_by_time([walk(60_000, gaps=0)]), []
     for robust in (False, True):

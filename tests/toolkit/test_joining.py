@@ -7,7 +7,7 @@ from support import frame
 
 import toolkit
 from toolkit import InputError, Reading
-from toolkit.prices.reading import load_prices, only, read_prices
+from toolkit.prices.loading import load_prices, only, read_prices
 
 BARS = frame(90, "1D", "2023-01-01")
 MONTHS = [bars for _, bars in BARS.groupby(BARS.index.month)]

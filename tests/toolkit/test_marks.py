@@ -4,10 +4,10 @@ import pytest
 from support import frame, need, walk
 
 from toolkit import InputError
-from toolkit.gaf.settings import Fitting
-from toolkit.patterns.marks import read_marks
-from toolkit.patterns.models import series_model
-from toolkit.prices.reading import load_prices
+from toolkit.learning.gaf.settings import Fitting
+from toolkit.learning.marks import read_marks
+from toolkit.models import series_model
+from toolkit.prices.loading import load_prices
 
 
 def marks(tmp_path, text, bars=1000):
@@ -66,7 +66,7 @@ def two_long_rises(candles):
 
 def test_a_pattern_is_learnt_from_the_marked_part_of_a_file(tmp_path):
     need("train")
-    from toolkit.gaf.fitting import fit_to_marks
+    from toolkit.learning.gaf.fitting import fit_to_marks
 
     ends = two_long_rises(walk(20_000))[:150]
     rows = "".join(f"{n - 1},{n},=two rises\n" for n in np.delete(ends, 70)) + "50,61,rare\n"

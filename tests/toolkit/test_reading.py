@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import frame
 
 from toolkit import InputError, Reading
-from toolkit.prices.reading import only, read_prices, times_of, write_csv
+from toolkit.prices.loading import only, read_prices, times_of, write_csv
 
 BARS = [[1200.5, 1210.25, 1195.0, 1205.75], [1205.75, 1220.0, 1201.5, 1218.0]]
 DAYS = ["2024-01-12T00:00:00", "2024-01-15T00:00:00"]
@@ -89,9 +89,9 @@ def test_tickers_stay_apart(tmp_path):
         ("", "empty"),
         ("Date,Open,High,Low,Close\n", "no rows"),
         ("Date,Close\n2024-01-12,5\n2024-01-15,6\n", "closing prices only"),
-        (f"When,A,B,X,Y\n2024-01-12,{A}\n", "--columns"),
-        (f"Date,Open,High,Low,Close\n01/02/2024,{A}\n01/03/2024,{B}\n", "--date-order"),
-        ("Date;Open;High;Low;Close\n2024-01-12;1,201;1,210;1,195;1,205\n", "--decimal"),
+        (f"When,A,B,X,Y\n2024-01-12,{A}\n", "columns="),
+        (f"Date,Open,High,Low,Close\n01/02/2024,{A}\n01/03/2024,{B}\n", "date_order='dmy'"),
+        ("Date;Open;High;Low;Close\n2024-01-12;1,201;1,210;1,195;1,205\n", "`decimal`"),
         (f"Date,Open,High,Low,Close\nsoon,{A}\nlater,{B}\n", "no date"),
         (bytes(range(256)) * 4, "prices.csv"),
     ],

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import after_downtrend, need, walk
 
-from toolkit.candles import Candles, mirrored
-from toolkit.patterns import rules
-from toolkit.patterns.findings import confirmed, pattern_table
+from toolkit.api.scanning import confirmed, pattern_table
+from toolkit.core.candles import Candles, mirrored
+from toolkit.patterns import classic
 from toolkit.patterns.talib import TaLib
 
 LONG_FALL = (100, 100.1, 98.9, 99)
@@ -29,47 +29,47 @@ seeds = st.integers(0, 10_000)
 @pytest.mark.parametrize(("name", "bars"), CASES)
 def test_each_rule_and_its_twin(name, bars):
     candles = after_downtrend(*bars)
-    label = rules.NAMES.index(name) if name else -1
-    assert rules.label_bars(candles)[-1] == label
-    assert rules.label_bars(Candles(mirrored(candles.ohlc)))[-1] == (label + 1 if name else -1)
+    label = classic.NAMES.index(name) if name else -1
+    assert classic.label_bars(candles)[-1] == label
+    assert classic.label_bars(Candles(mirrored(candles.ohlc)))[-1] == (label + 1 if name else -1)
 
 
 def test_a_pattern_needs_seven_unbroken_bars_that_have_a_range():
     hammer = after_downtrend((100, 100.1, 99.1, 99.9))
-    assert len(rules.Rules().scan(hammer)) == 1
-    assert not len(rules.Rules().scan(hammer[1:]))
-    assert not len(rules.Rules().scan(Candles(hammer.ohlc, np.arange(8) == 3)))
+    assert len(classic.Rules().scan(hammer)) == 1
+    assert not len(classic.Rules().scan(hammer[1:]))
+    assert not len(classic.Rules().scan(Candles(hammer.ohlc, np.arange(8) == 3)))
     flat = hammer.ohlc.copy()
     flat[:, :7] = flat[3, :7]
-    assert not len(rules.Rules().scan(Candles(flat)))
+    assert not len(classic.Rules().scan(Candles(flat)))
 
 
 @given(seeds, st.floats(1e-3, 1e4), st.floats(-1e3, 1e3))
 def test_shift_and_scale_change_nothing(seed, scale, shift):
     candles = walk(300, seed)
-    assert np.array_equal(rules.label_bars(candles), rules.label_bars(Candles(candles.ohlc * scale + shift)))
+    assert np.array_equal(classic.label_bars(candles), classic.label_bars(Candles(candles.ohlc * scale + shift)))
 
 
 @given(seeds, st.integers(0, 300))
 def test_later_bars_never_change_a_label(seed, bars):
     candles = walk(300, seed)
-    assert np.array_equal(rules.label_bars(candles)[:bars], rules.label_bars(candles[:bars]))
+    assert np.array_equal(classic.label_bars(candles)[:bars], classic.label_bars(candles[:bars]))
 
 
 @pytest.mark.parametrize("chunk", [1, 2, 17, 100])
 def test_a_pattern_is_found_across_chunks(monkeypatch, chunk):
     candles = Candles(walk(600).ohlc, np.arange(600) % 97 == 0)
-    monkeypatch.setattr(rules, "_CHUNK", len(candles))
-    whole = rules.label_bars(candles)
-    assert set(rules.LENGTHS[whole[whole >= 0]]) == {1, 2, 3}
-    monkeypatch.setattr(rules, "_CHUNK", chunk)
-    assert np.array_equal(rules.label_bars(candles), whole)
+    monkeypatch.setattr(classic, "_CHUNK", len(candles))
+    whole = classic.label_bars(candles)
+    assert set(classic.LENGTHS[whole[whole >= 0]]) == {1, 2, 3}
+    monkeypatch.setattr(classic, "_CHUNK", chunk)
+    assert np.array_equal(classic.label_bars(candles), whole)
 
 
 def test_margins_agree_with_labels_across_chunks(monkeypatch):
-    monkeypatch.setattr(rules, "_CHUNK", 50)
+    monkeypatch.setattr(classic, "_CHUNK", 50)
     candles = walk(40_000)
-    labels, margins = rules.label_bars(candles)[9:], rules.margins(candles.windows(np.arange(9, 40_000), 10))
+    labels, margins = classic.label_bars(candles)[9:], classic.margins(candles.windows(np.arange(9, 40_000), 10))
     assert np.array_equal(labels >= 0, margins.max(1) >= 0)
     assert (margins[labels >= 0, labels[labels >= 0]] >= 0).all()
 
@@ -79,12 +79,12 @@ def test_margins_agree_with_labels_across_chunks(monkeypatch):
 )
 def test_the_next_close_confirms(after, expected):
     candles = after_downtrend((100, 100.1, 99.1, 99.9), *after)
-    assert confirmed(candles, rules.Rules().scan(candles))[0] is expected
+    assert confirmed(candles, classic.Rules().scan(candles))[0] is expected
 
 
 def test_the_margin_is_the_tightest_slack():
     candles = after_downtrend((100, 100.1, 99.1, 99.9))
-    assert pattern_table(candles, rules.Rules().scan(candles))["margin"].tolist() == [0.05]  # the upper shadow
+    assert pattern_table(candles, classic.Rules().scan(candles))["margin"].tolist() == [0.05]  # the upper shadow
 
 
 def test_talib_has_all_its_patterns_and_respects_breaks():

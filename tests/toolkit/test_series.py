@@ -7,10 +7,10 @@ from support import frame, sample
 
 import toolkit
 from toolkit import InputError, Reading
-from toolkit.patterns.rules import COMMON, Rules
-from toolkit.prices.reading import load_prices, read_prices, times_of
+from toolkit.patterns.classic import COMMON, Rules
+from toolkit.prices.arima import extrapolate
+from toolkit.prices.loading import load_prices, read_prices, times_of
 from toolkit.prices.splits import split_by_time
-from toolkit.synthetic.arima import extrapolate
 
 OHLC = {"open": "first", "high": "max", "low": "min", "close": "last"}
 
@@ -42,7 +42,7 @@ def test_stretches_a_few_ticks_tall_yield_nothing():
 @pytest.mark.parametrize(("table", "cause"), [(frame(5), "too few bars"), (frame(50) * 0 + 3, "constant")])
 def test_useless_prices_are_named(table, cause):
     with pytest.raises(InputError, match=cause):
-        load_prices(table)
+        toolkit.scan(table)
 
 
 def resampled(table, timeframe, **options):

@@ -2,69 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
-import numpy as np
-
-from toolkit.candles import Array, Candles
-
-CONTEXT = 7  # bars before a pattern that give it a trend and a scale
-DEFAULT_CONFIDENCE = 0.5
-
-
-@dataclass(frozen=True, eq=False)
-class Spans:
-    """Patterns as parallel arrays, in the order of their last bar. Bar numbers are inclusive."""
-
-    names: tuple[str, ...]
-    label: Array  # index into names
-    first: Array
-    last: Array
-    confidence: Array
-
-    def __post_init__(self) -> None:
-        if not len(self.label) == len(self.first) == len(self.last) == len(self.confidence):
-            raise ValueError("label, first, last and confidence must be equally long")
-
-    def __len__(self) -> int:
-        return len(self.label)
-
-    def __getitem__(self, rows: slice | Array) -> Spans:
-        return Spans(self.names, self.label[rows], self.first[rows], self.last[rows], self.confidence[rows])
-
-    @classmethod
-    def empty(cls, names: tuple[str, ...]) -> Spans:
-        return cls(names, np.zeros(0, int), np.zeros(0, int), np.zeros(0, int), np.zeros(0))
-
-    @classmethod
-    def join(cls, parts: Sequence[Spans]) -> Spans:
-        columns = (
-            np.concatenate([getattr(part, name) for part in parts]) for name in ("label", "first", "last", "confidence")
-        )
-        joined = cls(parts[0].names, *columns)
-        return joined[np.argsort(joined.last, kind="stable")]
-
-    def above(self, confidence: float) -> Spans:
-        return self[self.confidence >= confidence]
-
-    def shifted(self, bars: int | Array) -> Spans:
-        return Spans(self.names, self.label, self.first + bars, self.last + bars, self.confidence)
-
-    def counts(self) -> Array:
-        return np.bincount(self.label, minlength=len(self.names))
-
-    def per_bar(self, bars: int) -> Array:
-        """The likeliest label that ends on each bar, or -1."""
-        labels = np.full(bars, -1)
-        order = np.argsort(self.confidence, kind="stable")
-        labels[self.last[order]] = self.label[order]
-        return labels
+from toolkit.core.arrays import FloatArray
+from toolkit.core.candles import Candles
+from toolkit.core.spans import Condition, Spans
 
 
 class PatternModel(Protocol):
-    """Finds patterns in a series."""
+    """Finds patterns in a series. An object of your own needs only `names` and `scan`.
+
+    >>> import numpy as np, toolkit
+    >>> class GapUp:
+    ...     names = ("gap_up",)
+    ...     def scan(self, candles):
+    ...         last = np.flatnonzero(candles.low[1:] > candles.high[:-1]) + 1
+    ...         return toolkit.Spans(self.names, label=0, first=last - 1, last=last, direction=1)
+    >>> set(toolkit.scan(model=GapUp())["direction"])
+    {'bullish'}
+    """
 
     @property
     def names(self) -> tuple[str, ...]: ...
@@ -83,3 +39,14 @@ class PatternModel(Protocol):
 
     def scan(self, candles: Candles) -> Spans:
         """Every candidate, faint ones too: callers choose a confidence with `Spans.above`."""
+
+
+@runtime_checkable
+class Explainer(Protocol):
+    """A model that can say why. It goes by each pattern's name, so it can explain what another model found."""
+
+    def margins(self, candles: Candles, spans: Spans) -> FloatArray:
+        """The room left in each pattern's tightest condition, in mean ranges. NaN for a name that it lacks."""
+
+    def explain(self, candles: Candles, spans: Spans) -> list[list[Condition]]:
+        """Each pattern's conditions. None at all for a name that it lacks."""

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from toolkit.candles import Candles
-from toolkit.errors import require_extra
-from toolkit.patterns.spans import Spans
+from toolkit.core.candles import Candles
+from toolkit.core.errors import require_extra
+from toolkit.core.spans import NEUTRAL, Spans
 
 # TA-Lib reports only where a pattern ends, so the number of candles in each is listed here.
 _BY_LENGTH = {
@@ -21,6 +21,8 @@ _BY_LENGTH = {
     5: "breakaway ladderbottom mathold risefall3methods",
 }
 _LENGTHS = dict(sorted((f"cdl{name}", length) for length, names in _BY_LENGTH.items() for name in names.split()))
+# These always give +100, which says only that they were found.
+_UNDIRECTED = ("cdldoji", "cdldragonflydoji", "cdlgravestonedoji", "cdllongleggeddoji", "cdlrickshawman")
 _CONFIRMATION = 200  # the hikkakes signal again, with this value, when a later bar confirms them
 
 
@@ -37,12 +39,15 @@ class TaLib:
         from talib import abstract
 
         history, prices = candles.history(), np.ascontiguousarray(candles.ohlc)
-        ends = []
-        for name in self.names:
-            signal = np.abs(getattr(talib, name.upper())(*prices))
+        found = []
+        for label, name in enumerate(self.names):
+            signal = getattr(talib, name.upper())(*prices)
             needed = abstract.Function(name.upper()).lookback + 1
-            ends.append(np.flatnonzero((signal > 0) & (signal != _CONFIRMATION) & (history >= needed)))
-        label = np.repeat(np.arange(len(ends)), [len(last) for last in ends])
-        last = np.concatenate(ends)
-        first = last - np.array(list(_LENGTHS.values()))[label] + 1
-        return Spans(self.names, label, first, last, np.ones(len(last)))[np.argsort(last, kind="stable")]
+            last = np.flatnonzero((signal != 0) & (np.abs(signal) != _CONFIRMATION) & (history >= needed))
+            each = np.ones(len(last), int)
+            direction = NEUTRAL * each if name in _UNDIRECTED else np.sign(signal[last])
+            context = max(0, needed - _LENGTHS[name]) * each
+            found.append(
+                Spans(self.names, label * each, last - _LENGTHS[name] + 1, last, 1.0 * each, direction, context)
+            )
+        return Spans.join(found)

@@ -10,8 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from toolkit.candles import Array
-from toolkit.errors import InputError
+from toolkit.core.arguments import option
+from toolkit.core.arrays import Array
+from toolkit.core.errors import InputError
 
 TEXT = "string[pyarrow]"  # behaves alike in pandas 2 and 3, which `str` does not
 _DRESSING = r"[\s'’$€£¥₹]|^R\$|^[A-Z]{3}|[A-Z]{3}$"
@@ -73,7 +74,9 @@ def decimal_mark(cells: pd.DataFrame) -> str:
     if (commas := matches(text, r".*\d,\d.*")).any():
         if not hundreds:
             example = text[commas].iloc[0]
-            raise InputError(f"the comma in {example} may mark thousands or decimals; say which with --decimal")
+            raise InputError(
+                f"the comma in {example} may mark thousands or decimals; say which with {option('decimal')}"
+            )
         return "."
     return "," if hundreds and matches(text, r"\d{1,3}|\d\.\d{3}").all() else "."
 

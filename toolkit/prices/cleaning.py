@@ -6,14 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from toolkit.candles import Array, Candles
-from toolkit.errors import InputError
-from toolkit.patterns.spans import CONTEXT
+from toolkit.core.arrays import Array
+from toolkit.core.candles import Candles
+from toolkit.core.errors import InputError
 from toolkit.prices.notes import Notes
 from toolkit.prices.outliers import BLOCK, blocks, splits, wild_bars
 from toolkit.prices.spacing import bar_steps, commonest, holes, runs, spelled
 
-MIN_TICKS = 3  # a context whose bars average fewer is rounding, not shape
+MIN_TICKS = 3  # bars that average fewer show rounding, not shape
+_RECENT_BARS = 7  # over which that average is taken
 _COPIED_RUN = 8  # flat bars with one price and one volume; real trades do not repeat so exactly
 
 
@@ -37,13 +38,15 @@ def fillers(candles: Candles) -> Array:
 
 
 def _coarse(ohlc: Array) -> Array:
+    if ohlc.shape[1] <= _RECENT_BARS:
+        return np.zeros(ohlc.shape[1], bool)
     tick = np.zeros(ohlc.shape[1])
     for bars in blocks(len(tick)):
         steps = np.diff(np.sort(ohlc[:, bars], axis=None))
         steps = steps[steps > 1e-7 * abs(ohlc[3, bars.stop - BLOCK])]
         tick[bars] = np.partition(steps, len(steps) // 10)[len(steps) // 10] if len(steps) else np.inf
-    context = np.convolve(ohlc[1] - ohlc[2], np.full(CONTEXT, 1 / CONTEXT), "valid")[:-1]
-    return np.r_[np.zeros(CONTEXT, bool), context < (MIN_TICKS - 0.01) * tick[CONTEXT:]]
+    context = np.convolve(ohlc[1] - ohlc[2], np.full(_RECENT_BARS, 1 / _RECENT_BARS), "valid")[:-1]
+    return np.r_[np.zeros(_RECENT_BARS, bool), context < (MIN_TICKS - 0.01) * tick[_RECENT_BARS:]]
 
 
 def _spacing_breaks(candles: Candles, notes: Notes) -> Array:
@@ -62,10 +65,10 @@ def _spacing_breaks(candles: Candles, notes: Notes) -> Array:
     return breaks | other | after_other
 
 
-def clean(candles: Candles, notes: Notes) -> Candles:
+def clean(candles: Candles, notes: Notes, min_bars: int) -> Candles:
     """Drop filler bars and wild ticks, and break the series wherever one bar says nothing about the next."""
     name = candles.symbol
-    if len(candles) > CONTEXT and (candles.high == candles.low).all():
+    if len(candles) > _RECENT_BARS and (candles.high == candles.low).all():
         cause = (
             "prices are constant" if np.ptp(candles.close) == 0 else "every bar is one price, as in a close-only file"
         )
@@ -76,8 +79,10 @@ def clean(candles: Candles, notes: Notes) -> Candles:
     wild = wild_bars(candles)
     notes.count(name, wild.sum(), "bars dropped: a wild tick, far from the prices around it")
     candles = candles.broken_at(wild).kept(~wild)
-    if len(candles) <= CONTEXT:
-        raise InputError(f"too few bars ({len(candles)}); a pattern needs at least {CONTEXT + 1}")
+    if len(candles) < min_bars:
+        raise InputError(f"too few bars ({len(candles)}); a pattern needs at least {min_bars}")
+    if len(candles) < 2:
+        return candles
     spacing, jumps, coarse = _spacing_breaks(candles, notes), splits(candles.ohlc), _coarse(candles.ohlc)
     notes.count(name, jumps.sum(), "breaks at split-sized jumps")
     notes.count(name, coarse.sum(), f"bars in stretches under {MIN_TICKS} ticks tall yield no patterns")

@@ -8,15 +8,14 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from toolkit.candles import FIELDS
-from toolkit.errors import UsageError
+from toolkit.core.arguments import option
+from toolkit.core.candles import FIELDS
+from toolkit.core.errors import UsageError
 from toolkit.prices.cells import TEXT, numbers
 from toolkit.prices.headers import VOCABULARY, Columns, best_columns, has_prices, names_prices, role_of
 from toolkit.prices.tables import DATE, FIGURE, NotPrices, Table, filled, filled_width, is_data, plain
 from toolkit.prices.times import CLOCK
 from toolkit.prices.wide import one_row_sets, under_tickers, unmerged
-
-_HINT = "name them with --columns, as in --columns time,open,high,low,close or --columns open=Start,close=End"
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,11 @@ class Layout:
     def taken(self) -> set[int]:
         """The columns that have a role in some set of prices."""
         return {n for columns in (*self.series.values(), *self.spare.values()) for n in columns.values()}
+
+
+def _naming_hint() -> str:
+    by_place, by_header = option("columns", "time,open,high,low,close"), option("columns", "open=Start,close=End")
+    return f"name them, as in {by_place} or {by_header}"
 
 
 def _is_numbering(row: list[str]) -> bool:
@@ -100,12 +104,14 @@ def _as_told(columns: str, header: list[str]) -> Columns:
         told, names = {}, [plain(name) for name in header]
         for role, _, name in (entry.partition("=") for entry in entries):
             if not name or plain(name) not in names:
-                raise NotPrices(f"--columns asks for {name or role!r}, but the columns are {', '.join(header)}")
+                raise NotPrices(
+                    f"{option('columns')} asks for {name or role!r}, but the columns are {', '.join(header)}"
+                )
             told[role.lower()] = header.index(name) if name in header else names.index(plain(name))
     if unknown := told.keys() - VOCABULARY.keys():
-        raise UsageError(f"--columns takes {', '.join(VOCABULARY)} or - to skip one, not {min(unknown)!r}")
+        raise UsageError(f"{option('columns')} takes {', '.join(VOCABULARY)} or - to skip one, not {min(unknown)!r}")
     if max(told.values(), default=0) >= len(header):
-        raise NotPrices(f"--columns names {len(entries)} columns, but there are only {len(header)}")
+        raise NotPrices(f"{option('columns')} names {len(entries)} columns, but there are only {len(header)}")
     return told
 
 
@@ -150,10 +156,12 @@ def _check(layout: Layout) -> None:
     missing = [name for name in FIELDS if name not in columns]
     if missing == ["open", "high", "low"] or (layout.by_position and missing):
         raise NotPrices(
-            f"it has closing prices only, and candles need open, high, low and close; if they are there, {_HINT}"
+            f"it has closing prices only, and candles need open, high, low and close; if they are there, {_naming_hint()}"
         )
     if missing:
-        raise NotPrices(f"no {', '.join(missing)} among its columns ({', '.join(layout.header)[:200]}); {_HINT}")
+        raise NotPrices(
+            f"no {', '.join(missing)} among its columns ({', '.join(layout.header)[:200]}); {_naming_hint()}"
+        )
 
 
 def _named_layout(table: Table, at: int) -> Layout:

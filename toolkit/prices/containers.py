@@ -17,11 +17,11 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 import pyarrow as pa
 
-from toolkit.errors import InputError
-from toolkit.files import read_text
+from toolkit.core.errors import InputError
 from toolkit.prices.json_tables import json_tables
 from toolkit.prices.tables import NotPrices, Table, frame_table, text_table
 from toolkit.prices.workbooks import sheets
+from toolkit.support.files import read_text
 
 _JSON = (".json", ".jsonl", ".ndjson")
 _FEATHER = (".feather", ".arrow")

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 
-from toolkit.candles import FIELDS
+from toolkit.core.candles import FIELDS
 from toolkit.prices.tables import plain
 
 Columns = dict[str, int]  # each role's column

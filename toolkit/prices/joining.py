@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from toolkit.candles import Array, Candles
+from toolkit.core.arrays import Array
+from toolkit.core.candles import Candles
 from toolkit.prices.headers import INSTRUMENT_WORDS
 from toolkit.prices.names import Origin, answers_to
 from toolkit.prices.notes import Notes

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from toolkit.errors import InputError
+from toolkit.core.errors import InputError
 from toolkit.prices.headers import names_prices, role_of
 from toolkit.prices.tables import HEAD_ROWS, NotPrices, Table, frame_table, grid_table
 

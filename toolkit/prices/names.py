@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
+from toolkit.core.arguments import option
 from toolkit.prices.splits import TIMEFRAME
 from toolkit.prices.times import UnclearDateOrder
 
@@ -70,7 +71,7 @@ def day_in_name(name: str, date_order: str | None) -> tuple[datetime.date, str |
                 days[day] = None if day in days else order
     if len(days) > 1:
         raise UnclearDateOrder(
-            f"the date in its name, {spelled[0]}, may be day first or month first; say which with --date-order dmy or mdy"
+            f"the date in its name, {spelled[0]}, may be day first or month first; say which with {option('date_order', 'dmy')} or mdy"
         )
     return days.popitem() if days else None
 

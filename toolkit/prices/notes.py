@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import SupportsInt
 
-from toolkit.console import log
-from toolkit.errors import InputError, cause_of
+from toolkit.core.errors import InputError, cause_of
+from toolkit.support.console import log
 
 _MAX_LINES = 20  # of one kind; more than a screenful become one line
 _MAX_NAMES = 40

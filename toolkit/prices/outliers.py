@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolkit.candles import Array, Candles
+from toolkit.core.arrays import Array
+from toolkit.core.candles import Candles
 
 BLOCK = 500  # bars over which tick size and volatility count as steady
 _AROUND = 5  # bars on each side that show a bar's level and range; their median ignores two more wild ones

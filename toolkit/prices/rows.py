@@ -10,8 +10,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from toolkit.candles import FIELDS, Array, Candles
-from toolkit.errors import InputError
+from toolkit.core.arguments import option
+from toolkit.core.arrays import Array
+from toolkit.core.candles import FIELDS, Candles
+from toolkit.core.errors import InputError
 from toolkit.prices.cells import as_text, decimal_mark, matches, numbers, sample
 from toolkit.prices.columns import Layout
 from toolkit.prices.headers import INSTRUMENT_WORDS, Columns
@@ -232,7 +234,9 @@ class _TableReader:
 def read_sources(table: Table, layout: Layout, origin: Origin, reading: Reading, notes: Notes) -> list[Source]:
     asked = {name: own for name, own in layout.spare.items() if reading.symbol and answers_to(name, reading.symbol)}
     if layout.spare and not asked:
-        notes.say(origin.name, f"the columns of {listed(list(layout.spare))} are left out; --symbol picks them")
+        notes.say(
+            origin.name, f"the columns of {listed(list(layout.spare))} are left out; {option('symbol')} picks them"
+        )
     reader = _TableReader(table, layout, origin, reading, notes)
     shared = {role: n for role, n in layout.series.get("", {}).items() if role in ("date", "time")}
     return [reader.read(ticker, shared | columns) for ticker, columns in (asked or layout.series).items()]

@@ -6,8 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from toolkit.candles import Array, Candles, repaired
-from toolkit.errors import InputError
+from toolkit.core.arguments import option
+from toolkit.core.arrays import Array
+from toolkit.core.candles import Candles, repaired
+from toolkit.core.errors import InputError
 from toolkit.prices.notes import Notes
 from toolkit.prices.outliers import around_zero
 from toolkit.prices.spacing import without_live_rows
@@ -73,7 +75,7 @@ def _one_per_time(candles: Candles, notes: Notes) -> Candles:
     if (repeated & differ(candles.ohlc)).sum() > max(3, len(candles) / 4):
         raise InputError(
             "many rows share a time but not their prices; if a column holds the ticker or the time of day, "
-            "name it with --columns symbol=NAME or time=NAME"
+            f"name it with {option('columns', 'symbol=NAME')} or time=NAME"
         )
     group = np.r_[0, np.cumsum(~repeated)]
     strangers = _strangers(candles, group)
@@ -96,6 +98,6 @@ def to_series(rows: Candles, notes: Notes) -> Candles:
     valid = repaired(candles.ohlc)
     wrong = (valid != candles.ohlc).any(0)
     if wrong.sum() > max(3, len(candles) / 2):
-        raise InputError("most rows have prices outside high-low; give the columns' order with --columns")
+        raise InputError(f"most rows have prices outside high-low; give the columns' order with {option('columns')}")
     notes.count(candles.symbol, wrong.sum(), "bars had an open or close outside high-low, which was widened")
     return without_live_rows(replace(candles, ohlc=valid), notes)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolkit.candles import Array
+from toolkit.core.arrays import Array
 from toolkit.prices.spacing import CLOSURE, DAY, HOUR, commonest
 
 _SEASON = 3  # sessions in a row that open an hour off; fewer are late starts, unless they also close an hour off

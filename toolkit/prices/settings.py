@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from toolkit.errors import UsageError
+from toolkit.core.arguments import option
+from toolkit.core.errors import UsageError
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,10 @@ class Reading:
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, "dmy", "mdy"):
-            raise UsageError("--date-order is dmy or mdy")
+            raise UsageError(f"{option('date_order')} is dmy or mdy")
         if self.decimal not in (None, ".", ","):
-            raise UsageError("--decimal is . or ,")
+            raise UsageError(f"{option('decimal')} is . or ,")
         if not self.timeframe and (self.session_start or self.timezone or self.close_stamped):
-            raise UsageError("--session-start, --timezone and --close-stamped go with --timeframe")
+            raise UsageError(
+                f"{option('session_start')}, {option('timezone')} and {option('close_stamped')} go with {option('timeframe')}"
+            )

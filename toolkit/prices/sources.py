@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from toolkit.errors import InputError, UsageError
+from toolkit.core.errors import InputError, UsageError
 from toolkit.prices.columns import Layout, find_layout
 from toolkit.prices.containers import read_tables, unzipped, zip_members
 from toolkit.prices.names import Origin, answers_to

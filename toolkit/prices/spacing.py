@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from toolkit.candles import Array, Candles
+from toolkit.core.arrays import Array
+from toolkit.core.candles import Candles
 from toolkit.prices.notes import Notes
 
 MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000  # all arithmetic is in milliseconds

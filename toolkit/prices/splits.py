@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolkit.candles import Array, Candles
-from toolkit.errors import UsageError
+from toolkit.core.arrays import Array
+from toolkit.core.candles import Candles
+from toolkit.core.errors import UsageError
 
 TIMEFRAME = r"\d+(?:s|m|min|h|hr|d|w|wk|mo)|(?:m|h|d|w|mn)\d+|[dw]|daily|hourly|weekly|monthly"
 

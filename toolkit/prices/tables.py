@@ -12,7 +12,7 @@ from itertools import islice
 
 import pandas as pd
 
-from toolkit.errors import InputError
+from toolkit.core.errors import InputError
 from toolkit.prices.cells import TEXT
 
 HEAD_ROWS = 200  # in which the header is looked for

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from toolkit.candles import Array
-from toolkit.errors import InputError
+from toolkit.core.arguments import option
+from toolkit.core.arrays import Array
+from toolkit.core.errors import InputError
 from toolkit.prices.cells import TEXT, as_text, either, matches, numbers, sample
 from toolkit.prices.columns import Layout
 from toolkit.prices.headers import Columns, meaning, role_of
@@ -119,11 +120,13 @@ def _among(found: dict[int, Times], header: list[str], ranked: bool) -> tuple[Ti
         orders = [np.sign(np.diff(found[n].instants[read].astype(np.int64))) for n in finest]
         if not read.any() or any((order != orders[0]).mean() > 0.05 for order in orders if len(order)):
             raise InputError(
-                f"{' and '.join(names[n] for n in finest)} all hold times; say which with --columns time=NAME"
+                f"{' and '.join(names[n] for n in finest)} all hold times; say which with {option('columns', 'time=NAME')}"
             )
         best = min(finest, key=lambda n: found[n].instants[read].min())
     others = [names[n] for n in found if not _says_the_same(found[best], found[n])]
-    remark = f"times are taken from {names[best]}, not {' or '.join(others)}; --columns time=NAME changes that"
+    remark = (
+        f"times are taken from {names[best]}, not {' or '.join(others)}; {option('columns', 'time=NAME')} changes that"
+    )
     return found[best], remark if others else ""
 
 
@@ -191,7 +194,9 @@ def choose_times(
         first, *others = clocks
         times = on_dates(times, clocks[first])
         if others:
-            remark = f"times of day are taken from column {first + 1}, not {others[0] + 1}; --columns changes that"
+            remark = (
+                f"times of day are taken from column {first + 1}, not {others[0] + 1}; {option('columns')} changes that"
+            )
     return Choice(times, (*found, *clocks), remark)
 
 

@@ -13,8 +13,9 @@ import pandas as pd
 import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
-from toolkit.candles import Array
-from toolkit.errors import InputError
+from toolkit.core.arguments import option
+from toolkit.core.arrays import Array
+from toolkit.core.errors import InputError
 from toolkit.prices.cells import TEXT, as_text, is_instance, matches, numbers, sample
 from toolkit.prices.zones import split_zones, utc_offsets
 
@@ -154,7 +155,7 @@ def _from_spelled(text: pd.Series, date_order: str | None) -> Times:
     if (differs := ~np.isnat(day_first) & (day_first != month_first)).any():
         raise UnclearDateOrder(
             f"dates such as {text[differs].iloc[0]} may be day first or month first; "
-            "say which with --date-order dmy or mdy"
+            f"say which with {option('date_order', 'dmy')} or mdy"
         )
     return Times(day_first[codes])
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from toolkit.errors import InputError
+from toolkit.core.errors import InputError
 from toolkit.prices.tables import Table, grid_table
 
 _MAX_ROWS = 1_048_576

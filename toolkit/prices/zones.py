@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import numpy as np
 import pandas as pd
 
-from toolkit.candles import Array
-from toolkit.errors import InputError
+from toolkit.core.arrays import Array
+from toolkit.core.errors import InputError
 from toolkit.prices.cells import either, matches
 
 # Hours from UTC. Those that several zones share (CST, IST, BST, AST) are left out.

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from toolkit.errors import InputError
+from toolkit.core.errors import InputError
 
 MARKER = ".candlesight"  # names the command that wrote a folder
 LEDGER = ".candlesight-files"

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from toolkit.errors import InputError
+from toolkit.core.errors import InputError
 from toolkit.support.ledger import HEADER, file_digest, format_lines, read_lines
 from toolkit.support.ownership import Inputs, Standing, replace
 

@@ -12,9 +12,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from toolkit.console import log
-from toolkit.errors import InputError
-from toolkit.files import write_text
+from toolkit.core.arguments import option
+from toolkit.core.errors import InputError
+from toolkit.support.console import log
+from toolkit.support.files import write_text
 from toolkit.support.ledger import (
     DIGESTS,
     HANDED_OVER,
@@ -69,7 +70,9 @@ class OutputFolder:
         if (writer := owner(folder)) not in (None, self._command):
             raise InputError(f"{folder} holds the output of {writer}; choose another folder")
         if writer is None and not self._overwrite and _holds_visible_files(folder):
-            raise InputError(f"{folder} already holds other files; choose a new or empty folder, or add --overwrite")
+            raise InputError(
+                f"{folder} already holds other files; choose a new or empty folder, or add {option('overwrite', True)}"
+            )
 
     def __enter__(self) -> Self:
         from filelock import FileLock, Timeout

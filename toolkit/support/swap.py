@@ -12,8 +12,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from toolkit.console import log
-from toolkit.errors import InputError
+from toolkit.core.errors import InputError
+from toolkit.support.console import log
 from toolkit.support.ledger import DIGESTS, HEADER, LEDGER, MARKER, SET_ASIDE, format_lines
 from toolkit.support.ownership import Standing, in_use, replace
 

@@ -1,1 +1,0 @@
-"""Prices from a chart's axis."""

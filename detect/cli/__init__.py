@@ -1,0 +1,1 @@
+"""The commands `detect`, `detect-eval` and `detect-train`."""

@@ -1,0 +1,125 @@
+"""The `detect` command."""
+
+import json
+from collections.abc import Iterable, Iterator
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from toolkit.cli import options
+from toolkit.core.errors import InputError
+from toolkit.core.spans import DEFAULT_CONFIDENCE
+from toolkit.support.console import log, new_app, progress, run, say
+from toolkit.support.ledger import owner
+
+app = new_app()
+
+Model = Annotated[str, Option(metavar="M", help="rules, gaf, talib, lite, or your own ONNX file.")]
+Direct = Annotated[
+    bool,
+    Option(
+        "--direct", help="Skip the candle finder: give a box detector the image itself. For crops of 12 to 16 candles."
+    ),
+]
+Up = Annotated[
+    str | None,
+    Option(help="What rising candles look like: a colour (red, #26a69a), hollow or filled. Default: work it out."),
+]
+
+
+def _print(record: dict[str, Any]) -> None:
+    found = f"{len(record['patterns'])} patterns" + (
+        f" in {len(record['candles'])} candles" if record["candles"] else ""
+    )
+    say(f"{record['file']}: {found if record['status'] == 'ok' else 'no chart: ' + record['message']}")
+    for warning in record["warnings"]:
+        say(f"  warning: {warning}")
+    for pattern in record["patterns"]:
+        where = (
+            f"x {pattern['box'][0]:.0f}-{pattern['box'][2]:.0f}"
+            if pattern["first"] is None
+            else f"candles {pattern['first']}-{pattern['last']}"
+        )
+        say(f"  {pattern['name']:<23} {pattern['confidence']:.2f}  {where}{'  provisional' * pattern['provisional']}")
+
+
+def _naming_failures(records: Iterable[dict[str, Any]], failures: list[str]) -> Iterator[dict[str, Any]]:
+    for record in records:
+        if record["status"] == "error":
+            log.error("error: %s: %s", record["file"], record["message"])
+            failures.append(record["file"])
+        yield record
+
+
+@app.command()
+def detect(
+    paths: Annotated[
+        list[Path] | None,
+        Argument(
+            metavar="PATH...", help="Images, folders or wildcards. Default: the bundled samples.", show_default=False
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="Add to this folder of results: report.html, annotated images, CSV files and YOLO labels.",
+        ),
+    ] = None,
+    json_file: options.Json = None,
+    model: Model = "rules",
+    direct: Direct = False,
+    min_confidence: options.MinConfidence = DEFAULT_CONFIDENCE,
+    last: Annotated[
+        int | None, Option(min=1, metavar="N", help="Keep the patterns that end in the newest N candles.")
+    ] = None,
+    prices: Annotated[
+        bool, Option("--prices", help="Read the price axis, and give each candle its prices. Needs the ocr extra.")
+    ] = False,
+    up: Up = None,
+    heikin_ashi: Annotated[bool, Option("--heikin-ashi", help="Report patterns in Heikin-Ashi charts too.")] = False,
+    overwrite: options.Overwrite = False,
+    jobs: options.Jobs = -1,
+) -> None:
+    """Find candlestick patterns in chart screenshots.
+
+    \b
+    Examples:
+      detect screenshots/ --out results
+      detect "shots/*.png" --last 3 --json -
+      detect crops/ --model lite --direct
+    """
+    from detect.detector import Detection, Detector
+    from detect.sources import JOURNAL_COMMAND, scan_for_images
+    from toolkit.models import model_file
+
+    detector = Detector(Detection(model, direct, min_confidence, last, up, heikin_ashi, prices))
+    paths = paths or [Path(str(files("candlesight_datasets") / "screenshots"))]
+    scan = scan_for_images(paths)
+    if not (scan.images or (out and owner(out) == JOURNAL_COMMAND)):  # a journal notes that its images have gone
+        raise InputError(
+            f"no images in {', '.join(map(str, paths))}; a folder that Candlesight wrote counts only if you name it"
+        )
+    json_output = options.JsonOutput(json_file, [*scan.images, model_file(model)])
+    records: Iterable[dict[str, Any]] = (result.to_dict() for result in detector.map(scan.images, jobs))
+    if out:
+        from detect.journal.journal import update_journal
+
+        records = update_journal(out, detector, scan, overwrite, jobs)
+    if json_output.wanted and not json_output.takes_stdout:
+        records = progress(records, "Detecting", len(scan.images))
+    failures: list[str] = []
+    records = _naming_failures(records, failures)
+    if json_output.wanted:
+        json_output.write_lines(map(json.dumps, records))
+    else:
+        for record in records:
+            if record["status"] != "error":
+                _print(record)
+    raise Exit(bool(failures))
+
+
+def main() -> None:
+    run(app)

@@ -1,0 +1,1 @@
+"""Reads YOLO datasets, as many tools lay them out."""

@@ -1,1 +1,0 @@
-"""Files and pages that show results."""

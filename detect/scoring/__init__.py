@@ -1,0 +1,1 @@
+"""Scores of a detector on a dataset."""

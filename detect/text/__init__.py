@@ -1,0 +1,1 @@
+"""What a chart prints: its price axis."""

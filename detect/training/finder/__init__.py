@@ -1,0 +1,1 @@
+"""Trains the candle finder's two networks."""

@@ -1,0 +1,197 @@
+"""Training runs: from a dataset, or all the way from prices, to a scored model."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from detect.datasets.dataset import Dataset
+from detect.page.pages import Section
+from detect.scoring.evaluation import Evaluation
+from detect.training.run import Request, open_run
+from detect.training.yolo.settings import DEFAULT_MINUTES, Training
+from detect.training.yolo.training import check_dataset
+from render.dataset.settings import Rendering
+from render.dataset.writing import dataset_files, write_dataset
+from toolkit.core.candles import Candles
+from toolkit.core.errors import require_extra
+from toolkit.learning.gaf.reports import labeller_table
+from toolkit.learning.gaf.settings import Fitting
+from toolkit.learning.marks import Marked, read_marks
+from toolkit.models import model_file, series_model
+from toolkit.prices.loading import Sources, load_prices, price_files
+from toolkit.prices.settings import Reading
+from toolkit.prices.simulation import BarSource
+from toolkit.prices.splits import split_by_time
+from toolkit.support.console import log
+from toolkit.support.files import PathLike, write_text
+
+_PICTURES_A_MINUTE = 5000
+_LABELLER_FILES = ("labeller.onnx", "labeller.json", "labeller.marks.png")
+
+
+def train_on_dataset(
+    path: Path, out: Path, training: Training = Training(), overwrite: bool = False, resume: bool = False
+) -> Evaluation:
+    require_extra("train")
+    started, dataset = time.time(), Dataset.open(path)
+    check_dataset(dataset)
+    identity = {"names": dataset.names, "train_images": len(dataset.images("train")), "manifest": dataset.manifest}
+    request = Request(identity, training, dataset.files(), overwrite=overwrite, resume=resume)
+    with open_run(out, request, started) as run:
+        return run.train(dataset, training)
+
+
+def _fingerprint(series: Sequence[Candles], marked: Sequence[Marked]) -> str:
+    parts = [candles.ohlc for candles in series] + [np.c_[m.spans.first, m.spans.last, m.spans.label] for m in marked]
+    return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()
+
+
+class Pipeline:
+    """The paper's flow, one method a stage: label, draw, train. Call them inside `with pipeline:`."""
+
+    def __init__(
+        self,
+        prices: Sources,
+        out: Path,
+        *,
+        reading: Reading = Reading(),
+        marks: Path | None = None,
+        labeller: PathLike | None = None,
+        training: Training = Training(),
+        count: int | None = None,
+        overwrite: bool = False,
+        resume: bool = False,
+    ) -> None:
+        """`labeller` names a ready model to label with; by default a CNN is fitted, to the marks or else the rules."""
+        require_extra("train")
+        started = time.time()
+        self.failures: list[str] = []  # files and tickers that could not be read
+        series = load_prices(prices, reading, self.failures)
+        self.marked = read_marks(marks, series, reading.date_order) if marks else []
+        self.splits = split_by_time(series, counted=[np.asarray(part.searched.any(1)) for part in self.marked])
+        self.ready_labeller = None if labeller is None else series_model(labeller)
+        self.training = training if training.epochs or training.minutes else replace(training, minutes=DEFAULT_MINUTES)
+        self.count = count or int(
+            np.clip((self.training.minutes or DEFAULT_MINUTES) * _PICTURES_A_MINUTE, 1000, 300_000)
+        )
+        names = self.marked[0].spans.names if self.marked else None
+        identity = {
+            "prices": _fingerprint(series, self.marked),
+            "marks": names,
+            "labeller": labeller and str(labeller),
+            "count": count,
+        }
+        writes = [f"dataset/{pattern}" for pattern in dataset_files(coco=False, candle_truth=True)]
+        request = Request(
+            identity,
+            training,
+            learnt_from=list(filter(None, [model_file(labeller)])),
+            other_inputs=[*price_files(prices), marks],
+            writes=writes if self.ready_labeller else [*writes, *_LABELLER_FILES],
+            overwrite=overwrite,
+            resume=resume,
+        )
+        self._opening, self._closing = open_run(out, request, started), ExitStack()
+
+    def __enter__(self) -> Self:
+        self.run = self._closing.enter_context(self._opening)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.close()
+
+    @cached_property
+    def _source(self) -> BarSource:
+        return BarSource.fit(self.splits.train)
+
+    def _marks_of(self, parts: Sequence[Candles]) -> list[Marked]:
+        return [next(m for m in self.marked if m.holds(part)).within(part) for part in parts] if self.marked else []
+
+    def fit_labeller(self) -> None:
+        """The GAF CNN, which sees only the train split."""
+        folder, minutes = self.run.stage, self.training.minutes or DEFAULT_MINUTES
+        if self.ready_labeller or not self.run.pending("labeller.json", "Fitting the labeller"):
+            return
+        from toolkit.learning.gaf import fitting
+
+        usual = fitting.MARK_STEPS if self.marked else fitting.RULE_STEPS
+        settings = Fitting(
+            steps=round(usual * np.clip(minutes / DEFAULT_MINUTES, 0.4, 1 if self.marked else 3)),
+            seed=self.training.seed,
+        )
+        if self.marked:
+            report = fitting.fit_to_marks(self._marks_of(self.splits.train), folder / "labeller.onnx", settings)
+        else:
+            report = fitting.fit_to_rules(self.splits, folder / "labeller.onnx", settings, self._source)
+        write_text(folder / "labeller.json", json.dumps(report, indent=1, ensure_ascii=False) + "\n")
+        self.run.finish_stage()
+        if self.marked:
+            log.info(fitting.CHECK_THE_MARKS, self.run.path("labeller.marks.png"))
+
+    def draw_dataset(self) -> None:
+        """Simulated bars for train, and real ones for val and test, which keep the user's own marks."""
+        if not self.run.pending("dataset/data.yaml", "Drawing the dataset"):
+            return
+        labeller = self.ready_labeller or series_model(self.run.path("labeller.onnx"))
+        size = self.training.size or 64 * -(-(labeller.reach + 4) // 16)
+        share = min(0.1, 1500 / self.count)
+        rendering = Rendering(
+            self.count,
+            (size, self.training.size or 64),
+            val_share=share,
+            test_share=share,
+            candle_truth=True,
+            seed=self.training.seed,
+        )
+        marks = {split: self._marks_of(getattr(self.splits, split)) for split in ("val", "test")}
+        folder, jobs = self.run.stage / "dataset", self.training.threads or -1
+        write_dataset(self.splits, labeller, folder, rendering, source=self._source, marks=marks, jobs=jobs)
+        self.run.finish_stage()
+
+    def train_detector(self) -> Evaluation:
+        sections = []
+        if not self.ready_labeller:
+            report = json.loads(self.run.path("labeller.json").read_bytes())
+            sections.append(
+                Section("Labeller", f"A GAF CNN, fitted to the {report['labels']}.", *labeller_table(report))
+            )
+            if self.marked:
+                header = ("name", "start", "end", "confidence")
+                scarce = "".join(
+                    f" Too few marks of {name}: {count}." for name, count in report["too_few_marks"].items()
+                )
+                sections.append(
+                    Section(
+                        "Your marks",
+                        f"They cover {report['bars_searched']} training bars.{scarce}",
+                        pictures=["labeller.marks.png"],
+                        folded=not scarce,
+                    )
+                )
+                sections.append(
+                    Section(
+                        "Likely matches left unmarked",
+                        "" if report["likely_unmarked"] else "None.",
+                        header,
+                        [[row[key] for key in header] for row in report["likely_unmarked"]],
+                    )
+                )
+        dataset = Dataset.open(self.run.path("dataset/data.yaml"))
+        splits = (dataset.manifest or {})["splits"]
+        counts = [[name, *(split["boxes"][name] for split in splits.values())] for name in dataset.names]
+        counts.insert(0, ["pictures", *(split["images"] for split in splits.values())])
+        sections.append(Section("Dataset", "", ["", *splits], counts, ["dataset/contact_sheet.png"]))
+        training = self.training
+        if training.minutes:  # scoring and the report take the rest
+            training = replace(training, minutes=training.minutes - min(0.4, training.minutes / 10))
+        return self.run.train(dataset, training, sections)

@@ -1,0 +1,1 @@
+"""Trains box detectors: YOLO-LITE, and Ultralytics' own."""

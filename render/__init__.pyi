@@ -1,0 +1,4 @@
+from .picture import Picture
+from .single import chart
+
+__all__ = ["Picture", "chart"]

@@ -1,0 +1,120 @@
+"""The `render` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from toolkit.cli import options
+from toolkit.core.errors import UsageError
+from toolkit.prices.settings import Reading
+from toolkit.support.console import new_app, run, say
+from toolkit.support.tables import print_table
+
+app = new_app()
+
+
+def _candles(text: str | None) -> tuple[int, int] | None:
+    ends = text.split("-") if text else []
+    if len(ends) > 2 or not all(end.isdecimal() for end in ends):
+        raise UsageError("--candles is a number, or a range such as 12-16")
+    return (int(ends[0]), int(ends[-1])) if ends else None
+
+
+@app.command(no_args_is_help=True)
+@options.with_reading_options
+def render(
+    out: Annotated[Path, Option(metavar="DIR", help="The dataset's folder; with --chart, a PNG, SVG or PDF file.")],
+    prices: options.Prices = None,
+    count: Annotated[int, Option(min=1, max=9_999_999, help="Pictures, in all splits together.")] = 3500,
+    size: Annotated[str | None, Option(help="Pixels: 64, or 1280x720. Default: 64; with --chart, 1400x800.")] = None,
+    style: Annotated[
+        str,
+        Option(
+            help="yahoo, tradingview, tradingview-dark, metatrader, binance, any of mplfinance's, or random. Several: yahoo,random."
+        ),
+    ] = "yahoo",
+    labeller: Annotated[str, Option(metavar="M", help="gaf, rules, talib or a file from toolkit fit.")] = "gaf",
+    clutter: Annotated[
+        bool,
+        Option("--clutter", help="Add indicators, drawings, app chrome and damage to named styles, as random has."),
+    ] = False,
+    candles: Annotated[
+        str | None, Option(help="Candles in a picture, such as 12-16. Default: to suit the size.")
+    ] = None,
+    val_share: Annotated[float, Option(min=0, max=1, help="Of the bars, by time, and at most of the pictures.")] = 0.1,
+    test_share: Annotated[float, Option(min=0, max=1, help="Likewise: the newest bars.")] = 0.1,
+    lookalikes: Annotated[
+        float,
+        Option(
+            min=0,
+            max=1,
+            help="The share of train pictures that show lines, areas, columns, OHLC bars, Renko or order books, with no boxes.",
+        ),
+    ] = 0.0,
+    coco: Annotated[bool, Option("--coco", help="Also write COCO annotations.")] = False,
+    candle_truth: Annotated[
+        bool,
+        Option("--candle-truth", help="Also write every candle's box and edges. YOLO-LITE learns faster with them."),
+    ] = False,
+    chart: Annotated[
+        bool, Option("--chart", help="Draw one full-size mplfinance chart of real prices, with its patterns marked.")
+    ] = False,
+    start: Annotated[
+        str | None, Option(help="With --chart: the first time or bar number. Default: 120 bars before the end.")
+    ] = None,
+    end: Annotated[str | None, Option(help="With --chart: the last time or bar number.")] = None,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = -1,
+    ray: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Draw on a Ray cluster: auto, its address, or local. Needs the ray extra."),
+    ] = None,
+    overwrite: options.Overwrite = False,
+    reading: Reading = Reading(),
+) -> None:
+    """Draw a YOLO dataset of labelled charts from prices.
+
+    \b
+    Examples:
+      render --out dataset
+      render prices/ --out dataset --count 100000 --style yahoo,random
+      render prices.csv --out big --size 1280x720 --style random --coco
+      render prices.csv --chart --start 2018-06-01 --end 2018-12-31 --out chart.png
+    """
+    from render.dataset.settings import Rendering, parse_size
+    from toolkit.models import model_file, series_model
+    from toolkit.prices.loading import load_prices, only, price_files
+
+    if (start or end) and not chart:
+        raise UsageError("--start and --end go with --chart")
+    pixels = parse_size(size or ("1400x800" if chart else "64"))
+    styles = tuple(name.strip().lower() for name in style.split(","))
+    rendering = Rendering(
+        count, pixels, styles, clutter, _candles(candles), val_share, test_share, coco, candle_truth, seed, lookalikes
+    )
+    model, failures = series_model(labeller), list[str]()
+    inputs = [*price_files(prices or ()), model_file(labeller)]
+    series = load_prices(prices or (), reading, failures)
+    if chart:
+        from render.full_chart import write_full_chart
+
+        found = write_full_chart(only(series), model, out, start, end, pixels, styles[0], overwrite, inputs)
+        say(f"{out}: {found} patterns")
+    else:
+        from render.dataset.writing import write_dataset
+        from toolkit.prices.splits import split_by_time
+
+        bars = split_by_time(series, val_share, test_share)
+        manifest = write_dataset(bars, model, out, rendering, jobs=jobs, ray=ray, overwrite=overwrite, inputs=inputs)
+        splits = manifest["splits"]
+        rows = [["pictures", *(split["images"] for split in splits.values())]]
+        print_table(
+            ["", *splits], rows + [[name, *(split["boxes"][name] for split in splits.values())] for name in model.names]
+        )
+        say(f"Wrote {out}; look at {out / 'contact_sheet.png'}")
+    raise Exit(bool(failures))
+
+
+def main() -> None:
+    run(app)

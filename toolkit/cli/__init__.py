@@ -1,0 +1,1 @@
+"""The `toolkit` command, and the options that all commands share."""

@@ -1,0 +1,1 @@
+"""The types that everything passes: candles, spans and errors."""

@@ -1,0 +1,1 @@
+"""Marks, and models that learn patterns from labels."""

@@ -1,0 +1,139 @@
+"""Price files, folders of them and DataFrames, as series of candles."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from importlib.resources import files
+from pathlib import Path
+from typing import TextIO, TypeAlias
+
+import pandas as pd
+
+from toolkit.core.arguments import option
+from toolkit.core.arrays import Array
+from toolkit.core.candles import FIELDS, Candles
+from toolkit.core.errors import InputError, UsageError
+from toolkit.prices.cleaning import clean
+from toolkit.prices.containers import SUFFIXES, is_general
+from toolkit.prices.joining import Instrument, chosen, instruments
+from toolkit.prices.notes import Notes, listed
+from toolkit.prices.resampling import resample
+from toolkit.prices.series import to_series
+from toolkit.prices.settings import Reading
+from toolkit.prices.sources import Loader, holds_prices
+from toolkit.prices.times import iso
+from toolkit.support.files import PathLike, expand, walk
+
+Sources: TypeAlias = PathLike | pd.DataFrame | Iterable[PathLike]
+
+
+def sample_prices() -> Path:
+    return Path(str(files("candlesight_datasets") / "sp500_daily.csv.gz"))
+
+
+def _candidates(sources: PathLike | Iterable[PathLike]) -> dict[Path, bool]:
+    """Each file, and whether it may hold something else: a folder's JSON and zip files often do."""
+    optional: dict[Path, bool] = {}
+    for path in expand([sources] if isinstance(sources, str | os.PathLike) else sources) or [sample_prices()]:
+        if not path.is_dir():
+            optional[path] = False
+            continue
+        inside = [file for file in walk(path) if file.suffix.lower() in SUFFIXES]
+        if not inside:
+            raise InputError(f"{path} holds no price files ({', '.join(SUFFIXES)})")
+        for file in inside:
+            optional.setdefault(file, is_general(file))
+    return optional
+
+
+def price_files(sources: Sources) -> list[Path]:
+    """The files that prices are read from: none for a DataFrame, and the bundled sample for no sources.
+
+    A folder's JSON, zip and feather files are listed only if they hold prices, so an earlier result is not.
+    """
+    if isinstance(sources, pd.DataFrame):
+        return []
+    return [path for path, optional in _candidates(sources).items() if not optional or holds_prices(path)]
+
+
+def _instruments(sources: Sources, reading: Reading, notes: Notes) -> list[Instrument]:
+    loader = Loader(reading, notes)
+    if isinstance(sources, pd.DataFrame):
+        loader.add_frame(sources)
+    else:
+        for path, optional in _candidates(sources).items():
+            loader.add_file(path, optional)
+    tables = loader.finish()
+    # A file that --symbol names in full is taken without the others of its series.
+    named = [table for table in tables if reading.symbol and table.origin.name.casefold() == reading.symbol.casefold()]
+    alone = [table for table in named if table.alone and table.origin.name != table.origin.family[-1]]
+    found = instruments(alone or tables, notes)
+    picked = chosen(found, reading.symbol)
+    if not picked and (others := [one.name for one in found] + loader.unwanted):
+        raise InputError(f"no ticker is called {reading.symbol}; choose from {listed(others)}")
+    return picked
+
+
+def _read(sources: Sources, reading: Reading, failures: list[str] | None, min_bars: int | None) -> list[Candles]:
+    series = []
+    with Notes(failures) as notes:
+        for one in _instruments(sources, reading, notes):
+            if len(one.origins) > 1:
+                notes.say(one.name, "joined from several files")
+            try:
+                candles = to_series(replace(one.rows, symbol=one.name), notes)
+                candles = resample(candles, reading, notes) if reading.timeframe else candles
+                series.append(candles if min_bars is None else clean(candles, notes, min_bars))
+            except UsageError:
+                raise
+            except InputError as error:
+                notes.fail(one.label, error)
+        if not series:
+            raise notes.nothing_left("no file could be read")
+    return series
+
+
+def read_prices(
+    sources: Sources = (), reading: Reading = Reading(), failures: list[str] | None = None
+) -> list[Candles]:
+    """Every bar of every series, oldest first. With no sources, the bundled sample.
+
+    Given a list of `failures`, the files and tickers that cannot be read are noted there and the rest go on.
+    """
+    return _read(sources, reading, failures, min_bars=None)
+
+
+def load_prices(
+    sources: Sources = (), reading: Reading = Reading(), failures: list[str] | None = None, min_bars: int = 1
+) -> list[Candles]:
+    """As `read_prices`, and cleaned: fit to look for patterns in. A series with under `min_bars` is a failure."""
+    return _read(sources, reading, failures, min_bars)
+
+
+def only(series: list[Candles]) -> Candles:
+    if len(series) > 1:
+        names = listed([candles.symbol for candles in series])
+        raise UsageError(f"there are {len(series)} series; choose one with {option('symbol')}: {names}")
+    return series[0]
+
+
+def times_of(candles: Candles) -> Array:
+    """Each bar's time as text; its number where the prices came without times."""
+    return candles.rows.astype(str) if candles.time is None else iso(candles.time, candles.utc_offset)
+
+
+def write_csv(candles: Candles, stream: TextIO) -> None:
+    """Arrow formats numbers five times as fast as pandas."""
+    import pyarrow.csv
+
+    candles = replace(candles, row=candles.rows)
+    stream.write(",".join(["time", *FIELDS, "volume"][: 5 + (candles.volume is not None)]) + "\n")
+    for start in range(0, len(candles), 200_000):
+        part, buffer = candles[start : start + 200_000], io.BytesIO()
+        columns = [times_of(part), *part.ohlc, *([] if part.volume is None else [part.volume])]
+        table = pyarrow.table({str(n): pyarrow.array(column, from_pandas=True) for n, column in enumerate(columns)})
+        pyarrow.csv.write_csv(table, buffer, pyarrow.csv.WriteOptions(include_header=False, quoting_style="none"))
+        stream.write(buffer.getvalue().decode())
