@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
-from typing import TextIO, TypeAlias
+from typing import Any, TextIO, TypeAlias
 
 import pandas as pd
 
-from toolkit.core.arguments import option
+from toolkit.core.arguments import option, wrong_type
 from toolkit.core.arrays import Array
 from toolkit.core.candles import FIELDS, Candles
 from toolkit.core.errors import InputError, UsageError
@@ -27,17 +27,40 @@ from toolkit.prices.sources import Loader, holds_prices
 from toolkit.prices.times import iso
 from toolkit.support.files import PathLike, expand, walk
 
-Sources: TypeAlias = PathLike | pd.DataFrame | Iterable[PathLike]
+Sources: TypeAlias = PathLike | Iterable[PathLike] | pd.DataFrame | Mapping[Any, pd.DataFrame]
 
 
 def sample_prices() -> Path:
     return Path(str(files("candlesight_datasets") / "sp500_daily.csv.gz"))
 
 
+def _paths(sources: PathLike | Iterable[PathLike]) -> list[PathLike]:
+    paths = [sources] if isinstance(sources, str | os.PathLike) else sources
+    if isinstance(paths, Iterable) and not isinstance(paths, pd.Series | bytes):
+        paths = list(paths)
+        if all(isinstance(path, str | os.PathLike) for path in paths):
+            return paths
+    raise wrong_type("prices", "a path, a list of paths, a DataFrame, or a dict of DataFrames by symbol", sources)
+
+
+def frames_of(sources: Sources) -> dict[str, pd.DataFrame] | None:
+    """The caller's DataFrames by name, where a lone one is called "". None for files."""
+    if isinstance(sources, pd.DataFrame):
+        return {"": sources}
+    if not isinstance(sources, Mapping):
+        return None
+    for frame in sources.values():
+        if not isinstance(frame, pd.DataFrame):
+            raise TypeError(f"a dict of prices must hold a DataFrame for each symbol, not {type(frame).__name__}")
+    if not sources:
+        raise UsageError("the dict of prices is empty")
+    return {str(symbol): frame for symbol, frame in sources.items()}
+
+
 def _candidates(sources: PathLike | Iterable[PathLike]) -> dict[Path, bool]:
     """Each file, and whether it may hold something else: a folder's JSON and zip files often do."""
     optional: dict[Path, bool] = {}
-    for path in expand([sources] if isinstance(sources, str | os.PathLike) else sources) or [sample_prices()]:
+    for path in expand(_paths(sources)) or [sample_prices()]:
         if not path.is_dir():
             optional[path] = False
             continue
@@ -54,25 +77,42 @@ def price_files(sources: Sources) -> list[Path]:
 
     A folder's JSON, zip and feather files are listed only if they hold prices, so an earlier result is not.
     """
-    if isinstance(sources, pd.DataFrame):
+    if frames_of(sources):
         return []
     return [path for path, optional in _candidates(sources).items() if not optional or holds_prices(path)]
 
 
-def _instruments(sources: Sources, reading: Reading, notes: Notes) -> list[Instrument]:
+def _in_frame(frame: pd.DataFrame, name: str, reading: Reading, notes: Notes) -> list[Instrument]:
+    """Each DataFrame stands alone: unlike files, they are never joined."""
     loader = Loader(reading, notes)
-    if isinstance(sources, pd.DataFrame):
-        loader.add_frame(sources)
-    else:
-        for path, optional in _candidates(sources).items():
-            loader.add_file(path, optional)
+    loader.add_frame(frame, name)
+    found = instruments(loader.finish(), notes)
+    if name and len(found) > 1:
+        notes.fail(name, InputError(f"it holds {len(found)} series; a dict of prices takes one for each symbol"))
+        return []
+    return [replace(one, name=name or one.name) for one in found]
+
+
+def _in_files(paths: Any, reading: Reading, notes: Notes) -> tuple[list[Instrument], list[str]]:
+    """Also the names of the tables that were not read, because another symbol is wanted."""
+    loader = Loader(reading, notes)
+    for path, optional in _candidates(paths).items():
+        loader.add_file(path, optional)
     tables = loader.finish()
-    # A file that --symbol names in full is taken without the others of its series.
+    # A file that is named in full as the symbol is taken without the others of its series.
     named = [table for table in tables if reading.symbol and table.origin.name.casefold() == reading.symbol.casefold()]
     alone = [table for table in named if table.alone and table.origin.name != table.origin.family[-1]]
-    found = instruments(alone or tables, notes)
+    return instruments(alone or tables, notes), loader.unwanted
+
+
+def _instruments(sources: Sources, reading: Reading, notes: Notes) -> list[Instrument]:
+    if frames := frames_of(sources):
+        found = [one for name, frame in frames.items() for one in _in_frame(frame, name, reading, notes)]
+        unwanted: list[str] = []
+    else:
+        found, unwanted = _in_files(sources, reading, notes)
     picked = chosen(found, reading.symbol)
-    if not picked and (others := [one.name for one in found] + loader.unwanted):
+    if not picked and (others := [one.name for one in found] + unwanted):
         raise InputError(f"no ticker is called {reading.symbol}; choose from {listed(others)}")
     return picked
 

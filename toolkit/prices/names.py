@@ -49,6 +49,7 @@ class Origin:
     name: str  # the file's name without suffixes, or the sheet's
     folders: tuple[str, ...] = ()  # those around it, an archive or a workbook included
     inside: str = ""  # the sheet or the JSON key of a file's only table
+    is_frame: bool = False  # a caller's DataFrame, whose rows' positions are kept
 
     @cached_property
     def family(self) -> tuple[str, ...]:

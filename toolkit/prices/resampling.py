@@ -153,6 +153,8 @@ def _merged(candles: Candles, bins: _Bins, first: Array, last: Array) -> Candles
         np.array(ohlc), time=(bins.begin + bins.shift)[first].astype("datetime64[ms]"), symbol=candles.symbol,
         utc_offset=None if candles.utc_offset is None else candles.utc_offset[first],
         volume=None if candles.volume is None else np.add.reduceat(np.nan_to_num(candles.volume), first),
+        opened_on=None if candles.opened_on is None else candles.opened_on[first],
+        closed_on=None if candles.closed_on is None else candles.closed_on[last],
     )  # fmt: skip
 
 

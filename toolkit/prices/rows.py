@@ -58,6 +58,8 @@ class Rows:
             time=joined([part.candles.time for part in parts]),
             utc_offset=joined([part.candles.utc_offset for part in parts]),
             volume=joined([part.candles.volume for part in parts], np.nan),
+            opened_on=joined([part.candles.opened_on for part in parts]),
+            closed_on=joined([part.candles.closed_on for part in parts]),
         )
         headers = dict.fromkeys(name for part in parts for name in part.labels)
         labels = {name: np.asarray(joined([part.labels.get(name) for part in parts], "")) for name in headers}
@@ -222,13 +224,13 @@ class _TableReader:
                 self.notes.count(name, nameless.sum(), "rows dropped: no ticker")
                 keep = keep & ~nameless
         labels = {} if several else _labels(self.cells, self.layout, {*columns.values(), *choice.columns})
-        candles = Candles(ohlc, time=time, utc_offset=offset, volume=volume)
+        positions = np.arange(len(keep)) if self.origin.is_frame else None
+        candles = Candles(ohlc, time=time, utc_offset=offset, volume=volume, opened_on=positions, closed_on=positions)
         rows = Rows(candles, np.zeros(len(keep), int), tickers, labels)
         alone = len(distinct) <= 1 and not several
         date_order = choice.times.date_order if choice.times else None
-        return Source(
-            self.origin, rows if keep.all() else rows[keep], alone, named is not None and bool(distinct), date_order
-        )
+        ticker_column = named is not None and bool(distinct)
+        return Source(self.origin, rows if keep.all() else rows[keep], alone, ticker_column, date_order)
 
 
 def read_sources(table: Table, layout: Layout, origin: Origin, reading: Reading, notes: Notes) -> list[Source]:

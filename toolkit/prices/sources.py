@@ -143,8 +143,8 @@ class Loader:
             else:
                 self.notes.fail(origin.label, error)
 
-    def add_frame(self, frame: pd.DataFrame) -> None:
-        origin = Origin("the table", "")
+    def add_frame(self, frame: pd.DataFrame, name: str) -> None:
+        origin = Origin(name or "the DataFrame", name, is_frame=True)
         try:
             table = frame_table(frame)
             layout = find_layout(table, self.reading.columns)

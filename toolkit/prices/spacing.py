@@ -148,7 +148,10 @@ def without_live_rows(candles: Candles, notes: Notes) -> Candles:
         stale = extra[extra < last]
         breaks[stale - 1] = breaks[stale] = True
         notes.count(candles.symbol, len(extra), "rows merged into the bar before: a live quote")
-        candles = replace(candles, ohlc=ohlc, breaks=breaks, volume=volume)
+        closed_on = None if candles.closed_on is None else candles.closed_on.copy()
+        if closed_on is not None:
+            closed_on[bars] = closed_on[extra]
+        candles = replace(candles, ohlc=ohlc, breaks=breaks, volume=volume, closed_on=closed_on)
         candles = candles.kept(~np.isin(np.arange(len(candles)), extra))
     if last not in extra and pauses[-1] % min(step, DAY) and _off_grid(clock, step, np.array([last]))[0]:
         notes.count(candles.symbol, 1, "last bar yields no patterns: it is a live quote, stamped between two bars")
