@@ -26,7 +26,7 @@ def check_up(up: str | None) -> None:
 
 def is_heikin_ashi(candles: Slots) -> bool:
     """Each such candle opens in the middle of the last one's body."""
-    top, bottom = candles.edges[:, 1], candles.edges[:, 2]
+    top, bottom = candles.body
     body, middle = (bottom - top)[:-1], ((top + bottom) / 2)[:-1]
     miss = np.minimum(np.abs(top[1:] - middle), np.abs(bottom[1:] - middle))
     telling = body > 5
@@ -35,8 +35,8 @@ def is_heikin_ashi(candles: Slots) -> bool:
 
 def _paint_logits(candles: Slots) -> Array:
     """That each candle wears the first of the chart's two paints."""
-    weight = (candles.edges[:, 2] - candles.edges[:, 1]).clip(0.3, 3) ** 2
-    centred = candles.paint - np.average(candles.paint, 0, weight)
+    weight = (candles.body_bottom - candles.body_top).clip(0.3, 3) ** 2
+    centred = candles.paint.T - np.average(candles.paint, 1, weight)
     along = centred @ np.linalg.eigh((centred.T * weight) @ centred)[1][:, -1]
     middle, spread = 0.0, 0.0
     for _ in range(4):
@@ -51,10 +51,10 @@ def _paint_logits(candles: Slots) -> Array:
 
 def _continuity(candles: Slots, breaks: Array, heikin_ashi: bool) -> Array:
     """The log density of each opening gap: (gappiness, gaps, last candle falls or rises, this one does)."""
-    close, opens = candles.edges[:-1][:, [2, 1]], candles.edges[1:][:, [1, 2]]
+    close, opens = candles.body[::-1, :-1].T, candles.body[:, 1:].T
     close = np.repeat(close.mean(1, keepdims=True), 2, 1) if heikin_ashi else close
     gap = opens[:, None, :] - close[:, :, None]
-    blur = candles.error[:, 1:3].mean(1)
+    blur = candles.error[1:3].mean(0)
     scale = (_GAPPINESS[:, None] * candles.usual_range + 0.3 + blur[1:] + blur[:-1])[..., None, None]
     return (-1.5 * np.log1p((gap / scale) ** 2) - np.log(scale)) * ~breaks[1:, None, None]
 
@@ -79,13 +79,13 @@ def _fit(rising: Array, links: Array) -> Array:
 def _told(up: str, first_paint: Array, candles: Slots, image: Array) -> float:
     """Above 0 if the first paint is the one that the user named."""
     limit = np.array(image.shape[:2]) - 1
-    rows = candles.edges[:, 1:3].mean(1).astype(int).clip(0, limit[0])
+    rows = candles.body.mean(0).astype(int).clip(0, limit[0])
     inside, rim = (
         image[rows, (candles.x + at * (candles.half_width - 0.6)).astype(int).clip(0, limit[1])].astype(float)
         for at in (0.3, 1)
     )
     background = np.median(
-        image[(candles.edges[:, 0] - 4).astype(int).clip(0, limit[0]), candles.x.astype(int).clip(0, limit[1])], 0
+        image[(candles.high - 4).astype(int).clip(0, limit[0]), candles.x.astype(int).clip(0, limit[1])], 0
     )
     filled, outlined = (np.linalg.norm(part - background, axis=1) for part in (inside, rim))
     if up in ("hollow", "filled"):

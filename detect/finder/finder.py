@@ -68,11 +68,9 @@ def _chart(piece: Piece, image: Array, up: str | None) -> FoundChart:
     candles, height = piece.candles, image.shape[0]
     breaks, heikin_ashi = breaks_of(piece), is_heikin_ashi(candles)
     logits, inverted, coloured = rising_logits(candles, breaks, heikin_ashi, image, up)
-    high, top, bottom, low = edges = candles.edges.T.clip(0, height)
+    high, top, bottom, low = edges = candles.edges.clip(0, height)
     y = np.array([np.where(logits > 0, bottom, top), high, low, np.where(logits > 0, top, bottom)])
-    error = np.where(
-        edges == candles.edges.T, candles.error.T, np.minimum(candles.error.T, 1) + 0.05 * candles.usual_range
-    )
+    error = np.where(edges == candles.edges, candles.error, np.minimum(candles.error, 1) + 0.05 * candles.usual_range)
     pixels = PixelCandles(candles.x, np.full(len(candles), np.median(candles.half_width)), y)
     return FoundChart(pixels, breaks, error, sigmoid(logits), inverted, heikin_ashi, coloured)
 

@@ -8,7 +8,6 @@ from itertools import permutations
 import numpy as np
 
 from detect.finder.chains import MIN_CANDLES, chain_spots, regular_pitch
-from detect.finder.sampling import CANDLE, EMPTY, OTHER
 from detect.finder.slots import ChartReader, Slots
 from detect.finder.spotting import THINNEST, Spots
 from toolkit.core.arrays import Array
@@ -27,14 +26,14 @@ class Piece:
     def covers(self, spots: Spots) -> Array:
         own = self.candles
         nearest = np.searchsorted((own.x[1:] + own.x[:-1]) / 2, spots.x)
-        apart = np.maximum(spots.top - own.edges[nearest, 3], own.edges[nearest, 0] - spots.bottom)
+        apart = np.maximum(spots.top - own.low[nearest], own.high[nearest] - spots.bottom)
         return (apart < own.usual_range / 2) & (np.abs(spots.x - own.x[nearest]) < 0.7 * self.reader.pitch)
 
 
 def _joins(candles: Slots) -> Array:
     """How near each body's ends come to those of the body before, in pixels."""
-    body = candles.edges[:, 1:3]
-    return np.r_[0, np.abs(body[1:, :, None] - body[:-1, None]).min((1, 2))]
+    body = candles.body
+    return np.r_[0, np.abs(body[:, None, 1:] - body[None, :, :-1]).min((0, 1))]
 
 
 def _is_price_series(candles: Slots, pitch: float, alone: bool) -> bool:
@@ -44,8 +43,8 @@ def _is_price_series(candles: Slots, pitch: float, alone: bool) -> bool:
         return bool(wicks > 0.3)
     # Volume and MACD bars, dashes and letters all stand on one line.
     body_level, level = (
-        np.mean((np.abs(ends - np.bincount(ends.clip(0).astype(int).ravel()).argmax()) <= 1).any(1))
-        for ends in (candles.edges[:, 1:3].round(), candles.edges[:, ::3].round())
+        np.mean((np.abs(ends - np.bincount(ends.clip(0).astype(int).ravel()).argmax()) <= 1).any(0))
+        for ends in (candles.body.round(), candles.edges[::3].round())
     )
     slots = np.diff(candles.x) / pitch
     regular = np.median(np.abs(slots - slots.round())) * pitch < 0.55 + 0.05 * pitch
@@ -62,9 +61,9 @@ def _without_strays(candles: Slots) -> Slots:
     """A chain can jump to the volume bars or the time axis. Across a true price gap, candles still have wicks."""
     if len(candles) < 2:
         return candles
-    high, low = candles.edges[:, 0], candles.edges[:, 3]
+    high, low = candles.high, candles.low
     run = np.r_[0, np.cumsum(np.maximum(high[1:] - low[:-1], high[:-1] - low[1:]) > 2 * candles.usual_range)]
-    convincing = np.bincount(run, candles.has_wick & (candles.kind[:, CANDLE] > 0.9)) >= 0.5 * np.bincount(run)
+    convincing = np.bincount(run, candles.has_wick & (candles.candle_chance > 0.9)) >= 0.5 * np.bincount(run)
     return candles[convincing[run] | (np.bincount(run)[run] >= min(15, np.bincount(run).max()))]
 
 
@@ -87,7 +86,7 @@ def _is_crop(reader: ChartReader, x: Array) -> bool:
 
 def _believed(spotted: float, seen: Slots, pitch: float, alone: bool) -> bool:
     """The reader must be sure of most candles; OHLC bars and rows of icons leave it in doubt."""
-    chance, error = seen.kind[:, CANDLE], np.median(seen.error)
+    chance, error = seen.candle_chance, np.median(seen.error)
     if np.median(chance) > 0.94:
         return bool(error < 0.45 + 0.006 * pitch or (spotted > 0.7 and error < 0.6 + 0.01 * seen.usual_range))
     return bool(alone and spotted * chance.mean() > 0.4 and error < 0.6 + 0.01 * seen.usual_range)
@@ -98,10 +97,10 @@ def _piece(reader_file: OnnxFile, image: Array, chain: Spots, pitch: float, othe
     alone = _is_crop(reader, chain.x)
     if spotted < 0.75 and len(chain) > 2 * _PROBED:
         probe = chain[:: len(chain) // _PROBED]
-        if reader.read(probe.x, probe.top, probe.bottom, retries=0).kind[:, CANDLE].mean() < 0.5:
+        if reader.read(probe.x, probe.top, probe.bottom, retries=0).candle_chance.mean() < 0.5:
             return None
     seen = reader.read(chain.x, chain.top, chain.bottom)
-    candles = seen[seen.kind[:, CANDLE] > np.interp(chain.score, (0.45, 0.85), (0.6, 0.05))]
+    candles = seen[seen.candle_chance > np.interp(chain.score, (0.45, 0.85), (0.6, 0.05))]
     candles = _without_strays(_without_dashes(candles, reader))
     if len(candles) < MIN_CANDLES - 1 or not _believed(spotted, seen, pitch, alone):
         return None
@@ -121,15 +120,15 @@ def _piece(reader_file: OnnxFile, image: Array, chain: Spots, pitch: float, othe
 def _without_drawings(piece: Piece) -> Piece:
     """A drawn line or a volume bar can pass for a huge body. After a real one, the price does not leap straight back."""
     candles = piece.candles
-    body, usual = candles.edges[:, 1:3], float(np.median(np.ptp(candles.edges, axis=1))) + 1
-    neighbours = np.hstack([candles.edges[:-2], candles.edges[2:]])
-    loose = np.abs(body[1:-1, :, None] - neighbours[:, None]).min(2).max(1)
-    height = np.ptp(body[1:-1], axis=1)
-    moved = np.abs(body[:-2, :, None] - body[2:, None]).min((1, 2))
+    body, usual = candles.body, float(np.median(candles.height)) + 1
+    neighbours = np.vstack([candles.edges[:, :-2], candles.edges[:, 2:]])
+    loose = np.abs(body[:, None, 1:-1] - neighbours).min(1).max(0)
+    height = np.ptp(body[:, 1:-1], axis=0)
+    moved = np.abs(body[:, None, :-2] - body[:, 2:]).min((0, 1))
     drawn = np.r_[False, (height > 5 * usual) & (loose > 0.5 * height) & (moved < 0.2 * height), False]
     if not drawn.any():
         return piece
-    hidden = replace(candles[drawn], kind=np.eye(3)[np.full(drawn.sum(), OTHER)])
+    hidden = replace(candles[drawn], candle_chance=np.zeros(drawn.sum()), empty_chance=np.zeros(drawn.sum()))
     return Piece(candles[~drawn], Slots.join([piece.vacant, hidden]), piece.reader)
 
 
@@ -139,8 +138,8 @@ def _trimmed(piece: Piece) -> Piece:
     if _is_crop(piece.reader, candles.x):
         return piece
     run = np.cumsum(breaks_of(piece))
-    sure = (candles.kind[:, CANDLE] > 0.98) & (candles.error.max(1) < 0.7) & (_joins(candles) < candles.usual_range)
-    tall = np.ptp(candles.edges, axis=1) > max(14, 0.4 * candles.usual_range)
+    sure = (candles.candle_chance > 0.98) & (candles.error.max(0) < 0.7) & (_joins(candles) < candles.usual_range)
+    tall = candles.height > max(14, 0.4 * candles.usual_range)
     solid = np.flatnonzero(
         (np.bincount(run) >= min(6, np.bincount(run).max())) | (np.bincount(run, sure & tall) > 0.6 * np.bincount(run))
     )
@@ -156,7 +155,7 @@ def _distance(left: Piece, right: Piece) -> float:
     in_step = abs(slots - round(slots)) < 0.15 + (0.6 + 0.7 * slots / (len(a) + len(b))) / pitch
     if not (same_pitch and in_step and 0.6 < slots < _WIDEST_BRIDGE):
         return np.inf
-    apart = abs(a.edges[-1].mean() - b.edges[0].mean()) / max(a.usual_range, b.usual_range)
+    apart = abs(a.edges[:, -1].mean() - b.edges[:, 0].mean()) / max(a.usual_range, b.usual_range)
     next_bar = slots < (5.5 if len(left.vacant) * 5 > len(a) else 1.5)
     gapped = next_bar and min(a.has_wick.mean(), b.has_wick.mean()) > 0.6
     return float(apart / (25 if gapped else 2.5 + 1.2 * slots**0.5))
@@ -207,7 +206,7 @@ def breaks_of(piece: Piece) -> Array:
     def any_slot(condition: Array) -> Array:
         return np.isin(np.arange(len(candles)), after[condition])
 
-    doubtful = vacant.kind[:, EMPTY] < 0.4
+    doubtful = vacant.empty_chance < 0.4
     blocked = any_slot(doubtful & piece.reader.covered(vacant, candles))
     empty = slots[gaps & ~blocked]
     # Where weekends are left empty throughout, a short gap needs no more proof.
@@ -216,5 +215,5 @@ def breaks_of(piece: Piece) -> Array:
     carries_on = (slots > 2) & (slots < 5) & (_joins(candles) < 1 + 0.1 * candles.usual_range)
     skipped = ~blocked & (weekly | (recurring & (slots > 2)) | ((recurring | carries_on) & ~any_slot(doubtful)))
     # With part of its body beyond the border, a candle's open or close is unknown.
-    cut = (candles.edges[:, 1] < -1) | (candles.edges[:, 2] > len(piece.reader.image) + 1)
+    cut = (candles.body_top < -1) | (candles.body_bottom > len(piece.reader.image) + 1)
     return (gaps & ~skipped) | cut | np.r_[False, cut[:-1]]

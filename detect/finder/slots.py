@@ -9,7 +9,7 @@ import numpy as np
 
 from detect.finder.sampling import CANDLE, EMPTY, MAX_ROWS, Strips
 from detect.finder.spotting import Spots
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import Array, BoolArray, FloatArray, Selection
 from toolkit.support.onnx_file import OnnxFile
 
 _ROWS = np.array([32, 48, 64, 80, 96, 128, 160, 208, 272, 384, 544, 768, 1088, 1536, MAX_ROWS])
@@ -19,16 +19,17 @@ _ROWS_AT_ONCE = 2048  # fits in cache
 
 @dataclass(frozen=True, eq=False)
 class Slots:
-    """What the reader saw at each place where a candle might stand."""
+    """What the reader saw at each of n places where a candle might stand. In pixels, so y grows downwards."""
 
-    x: Array
-    half_width: Array
-    edges: Array  # (n, 4): high, body top, body bottom, low
-    error: Array  # (n, 4): each edge's expected error, in pixels
-    kind: Array  # (n, 3): the chances of a candle, an empty slot and something else
-    up: Array  # the logit that a candle so coloured is rising, on most charts
-    paint: Array  # (n, 4): near each other for candles painted alike
-    clipped: Array  # whether the candle may run on past its strip
+    x: FloatArray  # (n,): the centre line
+    half_width: FloatArray  # (n,): of the body
+    edges: FloatArray  # (4, n): y of the high, body top, body bottom and low
+    error: FloatArray  # (4, n): each edge's expected error
+    candle_chance: FloatArray  # (n,)
+    empty_chance: FloatArray  # (n,): what these two chances leave is that of something else, such as text
+    up: FloatArray  # (n,): the logit that a candle so coloured is rising, on most charts
+    paint: FloatArray  # (4, n): an embedding, in which candles painted alike lie near each other
+    clipped: BoolArray  # (n,): whether the candle may run on past its strip
 
     def __len__(self) -> int:
         return len(self.x)
@@ -36,21 +37,50 @@ class Slots:
     def columns(self) -> list[Array]:
         return [getattr(self, name) for name in self.__dataclass_fields__]
 
-    def __getitem__(self, rows: slice | Array) -> Slots:
-        return Slots(*(column[rows] for column in self.columns()))
+    def __getitem__(self, slots: Selection) -> Slots:
+        return Slots(*(column[..., slots] for column in self.columns()))
 
     @classmethod
     def join(cls, parts: list[Slots]) -> Slots:
-        return cls(*map(np.concatenate, zip(*(part.columns() for part in parts), strict=True)))
+        by_field = zip(*(part.columns() for part in parts), strict=True)
+        return cls(*(np.concatenate(columns, axis=-1) for columns in by_field))
 
     @property
-    def has_wick(self) -> Array:
-        high, top, bottom, low = self.edges.T
-        return np.maximum(top - high, low - bottom) > np.minimum(1.0, 0.1 * (low - high))
+    def high(self) -> FloatArray:
+        return self.edges[0]
+
+    @property
+    def body_top(self) -> FloatArray:
+        return self.edges[1]
+
+    @property
+    def body_bottom(self) -> FloatArray:
+        return self.edges[2]
+
+    @property
+    def low(self) -> FloatArray:
+        return self.edges[3]
+
+    @property
+    def body(self) -> FloatArray:
+        """(2, n): its top and bottom."""
+        return self.edges[1:3]
+
+    @property
+    def height(self) -> FloatArray:
+        """From high to low."""
+        return self.low - self.high
+
+    @property
+    def has_wick(self) -> BoolArray:
+        """A wick of over a pixel, or over a tenth of a smaller candle."""
+        longer = np.maximum(self.body_top - self.high, self.low - self.body_bottom)
+        return longer > np.minimum(1.0, 0.1 * self.height)
 
     @cached_property
     def usual_range(self) -> float:
-        return float(np.mean(self.edges[:, 3] - self.edges[:, 0])) + 1
+        """The mean height, and a pixel so that it is never 0: the yardstick for distances in y."""
+        return float(np.mean(self.height)) + 1
 
 
 def _spaced(candles: Slots, pitch: float) -> Slots:
@@ -77,27 +107,28 @@ class ChartReader:
                 edges[part], error[part], summary[part] = self._reader.run(self._strips.cut(x[part], start[part], size))
         clipped = ((edges.min(1) < 3) & (start > 0)) | ((edges.max(1) > rows - 3) & (start + rows < self._height))
         kind = np.exp(summary[:, :3] - summary[:, :3].max(1, keepdims=True))
+        kind /= kind.sum(1, keepdims=True)
         return Slots(
-            x + summary[:, 3] * self.pitch, summary[:, 4].clip(0.1, 0.5) * self.pitch, np.sort(edges, 1) + start[:, None],
-            np.exp(error), kind / kind.sum(1, keepdims=True), summary[:, 5], summary[:, 6:], clipped,
+            x + summary[:, 3] * self.pitch, summary[:, 4].clip(0.1, 0.5) * self.pitch, np.sort(edges, 1).T + start,
+            np.exp(error).T, kind[:, CANDLE], kind[:, EMPTY], summary[:, 5], summary[:, 6:].T, clipped,
         )  # fmt: skip
 
     def read(self, x: Array, top: Array, bottom: Array, retries: int = 2) -> Slots:
         """Where a strip turns out badly aimed or too short, it is cut again."""
         slots = self._once(x, top, bottom)
         astray = np.abs(slots.x - x) > 0.3 + 0.06 * self.pitch
-        again = np.flatnonzero((slots.clipped | astray) & (slots.kind[:, CANDLE] > 0.1))
+        again = np.flatnonzero((slots.clipped | astray) & (slots.candle_chance > 0.1))
         if len(again) and retries:
-            high, low = slots.edges[again, 0], slots.edges[again, 3]
+            high, low = slots.high[again], slots.low[again]
             more = np.where(slots.clipped[again], (low - high) / 2 + 20, 4)
             better = self.read(slots.x[again], high - more, low + more, retries - 1)
             for column, values in zip(slots.columns(), better.columns(), strict=True):
-                column[again] = values
+                column[..., again] = values
         return slots
 
     def _around(self, x: Array, near: Array, usual_range: float) -> Slots:
-        """Read slots whose candles, if any, would lie near the (n, k) edges of their neighbours."""
-        return self.read(x, near.min(1) - usual_range / 2, near.max(1) + usual_range / 2)
+        """Read slots whose candles, if any, would lie near the (k, n) edges of their neighbours."""
+        return self.read(x, near.min(0) - usual_range / 2, near.max(0) + usual_range / 2)
 
     def _between(self, candles: Slots, before: Array) -> Slots:
         """Read the slots in the gap after each of the candles `before`."""
@@ -107,7 +138,7 @@ class ChartReader:
             for n, count in zip(before, counts, strict=True)
         ]
         owner = np.repeat(before, [len(part) for part in x])
-        near = np.hstack([candles.edges[owner], candles.edges[owner + 1]])
+        near = np.vstack([candles.edges[:, owner], candles.edges[:, owner + 1]])
         return self._around(np.concatenate([[], *x]), near, candles.usual_range)
 
     def filled(self, candles: Slots) -> tuple[Slots, Slots]:
@@ -117,8 +148,8 @@ class ChartReader:
             return _spaced(candles, self.pitch), candles[:0]
         extra = self._between(candles, gaps)
         # In a chart that leaves no slots empty, a slot that is not empty is most likely a candle.
-        seamless = np.sum(extra.kind[:, EMPTY] > 0.5) <= len(candles) // 25
-        likely = extra.kind[:, CANDLE] > np.where(seamless & (extra.kind[:, EMPTY] < 0.3), 0.1, 0.7)
+        seamless = np.sum(extra.empty_chance > 0.5) <= len(candles) // 25
+        likely = extra.candle_chance > np.where(seamless & (extra.empty_chance < 0.3), 0.1, 0.7)
         likely &= ~self.on_a_line(extra)
         return _spaced(Slots.join([candles, extra[likely]]), self.pitch), extra[~likely]
 
@@ -127,9 +158,9 @@ class ChartReader:
         for slots, needed in (([1], 0.9), ([2, 3, 4], 0.985))[: 1 + weekends]:
             x = end.x + side * self.pitch * np.array(slots)
             x = x[(x > limits[0]) & (x < limits[1])]
-            seen = self._around(x, end.edges.repeat(len(x), 0), usual_range)
-            real = (seen.kind[:, CANDLE] > needed) & (np.abs(seen.x - x) < 0.3 * self.pitch) & ~self.on_a_line(seen)
-            real &= (len(slots) == 1) | (seen.has_wick & (seen.error.max(1) < 1))
+            seen = self._around(x, end.edges.repeat(len(x), 1), usual_range)
+            real = (seen.candle_chance > needed) & (np.abs(seen.x - x) < 0.3 * self.pitch) & ~self.on_a_line(seen)
+            real &= (len(slots) == 1) | (seen.has_wick & (seen.error.max(0) < 1))
             if real.any():
                 break
         return seen[real][:1]
@@ -153,18 +184,18 @@ class ChartReader:
                 if not len(ahead):
                     break
                 seen = self.read(np.full(len(ahead), x), ahead.top, ahead.bottom)
-                alike = np.linalg.norm(seen.paint[:, None] - candles.paint, axis=2).min(1) < 0.35
+                alike = np.linalg.norm(seen.paint[:, :, None] - candles.paint[:, None], axis=0).min(1) < 0.35
                 alike &= np.abs(seen.half_width - np.median(candles.half_width)) < 0.1 * self.pitch
-                sure = (seen.kind[:, CANDLE] > 0.7) & (seen.error.max(1) < 0.6)
+                sure = (seen.candle_chance > 0.7) & (seen.error.max(0) < 0.6)
                 in_step = np.abs(seen.x - x) < 0.3 * self.pitch
                 parts.append(end := seen[alike & sure & in_step & seen.has_wick][:1])
         return _spaced(Slots.join(parts), self.pitch)
 
     def on_a_line(self, slots: Slots) -> Array:
         """Flat "candles" that lie on a horizontal line: a dashed one is a row of dojis."""
-        flat = np.ptp(slots.edges, axis=1) < 2.5
+        flat = slots.height < 2.5
         for n in np.flatnonzero(flat):
-            y = int(slots.edges[n].mean())
+            y = int(slots.edges[:, n].mean())
             above, *on, below = self.image[np.clip([y - 4, y - 1, y, y + 1, y + 4], 0, self._height - 1)].astype(
                 np.int16
             )
@@ -180,8 +211,8 @@ class ChartReader:
         def colours(x: Array, y: Array) -> Array:
             return self.image[y.astype(int).clip(0, self._height - 1), x.astype(int).clip(0, self._width - 1)]
 
-        background = np.median(colours(candles.x + self.pitch / 2, candles.edges[:, 0] - 4), axis=0)
-        near = candles.edges[np.searchsorted(candles.x, vacant.x).clip(max=len(candles) - 1)]
-        rows = np.linspace(near[:, 0] - 8, near[:, 3] + 8, 15)
+        background = np.median(colours(candles.x + self.pitch / 2, candles.high - 4), axis=0)
+        near = candles[np.searchsorted(candles.x, vacant.x).clip(max=len(candles) - 1)]
+        rows = np.linspace(near.high - 8, near.low + 8, 15)
         across = vacant.x + self.pitch * np.array([-0.45, -0.3, 0, 0.3, 0.45])[:, None, None]  # a grid line is no cover
         return np.abs(np.median(np.concatenate(colours(across, rows)), axis=0) - background).max(1) > 20
