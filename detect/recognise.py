@@ -41,9 +41,10 @@ def scan_chart(model: PatternModel, chart: FoundChart) -> Spans:
 
 def redraw_chart(detector: BoxDetector, chart: FoundChart) -> Spans:
     """The paper's clean-up, by machine: redraw the candles in the style that the detector learnt, a window at a time."""
-    drawing = detector.charts or {}
-    style, size = named_style(str(drawing["style"])), len(chart.candles)
-    shown, reach = int(str(drawing["candles"])), int(str(drawing["reach"]))
+    drawing = detector.charts
+    assert drawing is not None
+    style, size = named_style(drawing.style), len(chart.candles)
+    shown, reach = drawing.candles, drawing.reach
     history = chart.as_prices().history()
     run_ends = np.r_[chart.breaks[1:], True]
     ends = np.flatnonzero((history > CONTEXT) & (run_ends | ((history >= reach) & (history % _STRIDE == 0))))
@@ -59,7 +60,7 @@ def redraw_chart(detector: BoxDetector, chart: FoundChart) -> Spans:
         looks[judged : end + 1] += 1
         first, stop = ((boxes.xyxy[:, ::2] * shown / detector.size[0]).round().astype(int) + start).T
         first = np.minimum(first, stop - 1)
-        keep = (stop > judged) & (first >= run_start + min(CONTEXT, int(str(drawing["context"]))))
+        keep = (stop > judged) & (first >= run_start + min(CONTEXT, drawing.context))
         opinions.append((boxes.label[keep], first[keep], stop[keep] - 1, boxes.confidence[keep]))
     *columns, confidence = map(np.concatenate, zip(*opinions, strict=True))
     return _pooled(detector.names, columns, confidence, looks)

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-import yaml
 from typer import Option
 
 from detect.images import load_image
-from render.dataset.shards import candle_truth
+from render.dataset.candle_truth import CandleTruth
+from render.dataset.data_yaml import data_yaml
 from render.draw.rng import Rng
 from render.geometry import PixelCandles, yolo_lines
 from render.picture import Picture
@@ -141,9 +141,8 @@ def capture(
             candles = PixelCandles(x, np.full(len(x), 0.35 * np.median(np.diff(x))), np.array(y))
             picture = Picture(image, candles, spans, candles.boxes(spans.first, spans.last, *image.shape[1::-1]))
             output.write(f"labels/{path.stem}.txt", yolo_lines(spans.label, picture.boxes, *image.shape[1::-1]))
-            output.write(f"candles/{path.stem}.json", candle_truth(picture, shown.ohlc))
-        index = {"train": "images", "val": "images", "names": dict(enumerate(NAMES))}
-        output.write("data.yaml", "# For measuring only.\n" + yaml.safe_dump(index, sort_keys=False))
+            output.write(f"candles/{path.stem}.json", CandleTruth.of(picture, shown.ohlc).to_json())
+        output.write("data.yaml", data_yaml(NAMES, {"train": "images", "val": "images"}, "For measuring only."))
         output.publish(retire=output.written, last="data.yaml", whole=True)
     print(f"Wrote {out}; score it with: detect-eval {out}")
 

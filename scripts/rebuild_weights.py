@@ -19,7 +19,7 @@ from detect.training.finder.training import export, train_finder
 from detect.training.yolo.settings import Training
 from detect.training.yolo.training import MODEL, train_detector
 from render.dataset.settings import Rendering
-from render.dataset.writing import write_dataset
+from render.dataset.writing import draw_dataset
 from toolkit.core.candles import Candles
 from toolkit.core.errors import UsageError
 from toolkit.learning.gaf.fitting import fit_to_rules
@@ -40,7 +40,7 @@ def lite(series: list[Candles], work: Path) -> None:
         rendering = Rendering(
             202_000, styles=("yahoo", "random", "random"), val_share=0.01, test_share=0, candle_truth=True
         )
-        write_dataset(split_by_time(series, 0.05, 0), Rules(), pictures, rendering, jobs=1)
+        draw_dataset(split_by_time(series, 0.05, 0), Rules(), pictures, rendering, jobs=1)
     (work / "lite").mkdir(exist_ok=True)
     train_detector(Dataset.open(pictures), work / "lite", Training(epochs=5, threads=1))
     (work / "lite.onnx").write_bytes((work / "lite" / MODEL).read_bytes())

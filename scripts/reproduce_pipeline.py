@@ -23,7 +23,7 @@ from detect.scoring.evaluation import evaluate
 from detect.training.yolo.settings import Training
 from detect.training.yolo.training import MODEL, train_detector
 from render.dataset.settings import Rendering
-from render.dataset.writing import write_dataset
+from render.dataset.writing import draw_dataset
 from toolkit.core.arrays import Array
 from toolkit.core.candles import Candles, repaired
 from toolkit.core.spans import Spans
@@ -126,7 +126,7 @@ def measure(variant: Variant, series: list[Candles], work: Path, number: int, se
         simulators: list[Simulator] = [PaperArima(c) if variant.bars == "paper" else Replay(c.ohlc) for c in series]
         source = None if variant.bars == "ours" else BarSource(simulators, np.full(len(series), 1 / len(series)))
         rendering = Rendering(variant.images, val_share=0, test_share=0, candle_truth=variant.candle_truth)
-        write_dataset(Splits(series, [], []), labeller, folder / "dataset", rendering, source=source, jobs=1)
+        draw_dataset(Splits(series, [], []), labeller, folder / "dataset", rendering, source=source, jobs=1)
         dataset = Dataset.open(folder / "dataset")
         training = Training(variant.arch, variant.preset, minutes=seconds / 60, threads=1)
         history = train_detector(dataset, folder, training, time.time())
@@ -148,7 +148,7 @@ def reproduce(
     torch.set_num_threads(1)
     series, later = load_prices(train_prices), load_prices(test_prices)
     if not (work / "test" / "data.yaml").exists():
-        write_dataset(Splits([], [], later), Rules(), work / "test", Rendering(2000, val_share=0, test_share=1))
+        draw_dataset(Splits([], [], later), Rules(), work / "test", Rendering(2000, val_share=0, test_share=1))
     labellers = []
     for encoding in ("gasf", "rgb", "culr", "relative"):
         if not (path := work / f"{encoding}.onnx").exists():

@@ -21,7 +21,7 @@ from detect.datasets.dataset import Dataset
 from detect.journal.journal import update_journal
 from detect.sources import scan_for_images
 from render.dataset.settings import Rendering
-from render.dataset.writing import write_dataset
+from render.dataset.writing import draw_dataset
 from toolkit import InputError, scan
 from toolkit.patterns.classic import Rules
 from toolkit.prices.splits import Splits
@@ -38,7 +38,7 @@ FIRST_LABEL = "labels/test/test_0000000.txt"
 def render(folder, count=4, seed=0, overwrite=False, bars=400, **options):
     """Real bars only, which need no ARIMA fit."""
     rendering = Rendering(count, val_share=0, test_share=1, seed=seed, **options)
-    return write_dataset(Splits([], [], [sample()[:bars]]), Rules(), folder, rendering, overwrite=overwrite)
+    return draw_dataset(Splits([], [], [sample()[:bars]]), Rules(), folder, rendering, overwrite=overwrite)
 
 
 def write_result(path, text, inputs=()):

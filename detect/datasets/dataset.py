@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
+import msgspec
 import numpy as np
 
 from detect.boxes import Boxes
 from detect.datasets.index import Index, find_indexes, is_index, read_index, split_name
 from detect.datasets.labels import Labels, read_labels
 from detect.datasets.splits import Listings, Split, locate_splits
-from render.dataset.settings import COMMAND, FORMAT_VERSION, SPLITS
+from render.dataset.candle_truth import CandleTruth
+from render.dataset.manifest import MANIFEST, Manifest, read_manifest
+from render.dataset.settings import COMMAND, SPLITS
 from render.geometry import yolo_to_xyxy
 from toolkit.core.arguments import option
 from toolkit.core.errors import InputError
 from toolkit.support.console import log
-from toolkit.support.files import PathLike, read_text
+from toolkit.support.files import PathLike
 from toolkit.support.ledger import owner
 
-_FORMAT = "candlesight-dataset"
 _IMAGE_FOLDERS = ("images", "jpegimages")
 
 
@@ -47,20 +47,6 @@ def _only_index(folder: Path) -> Path:
     return found[0]
 
 
-def _read_manifest(path: Path) -> dict[str, Any] | None:
-    """None if there is none, or it is some other program's."""
-    if not path.is_file() or _FORMAT.encode() not in path.read_bytes():
-        return None
-    try:
-        manifest = dict(json.loads(read_text(path)))
-        newer = manifest["version"] > FORMAT_VERSION
-    except (ValueError, TypeError, KeyError, InputError) as error:
-        raise InputError(f"{path} is damaged") from error
-    if newer:
-        raise InputError(f"{path}: it is in a newer dataset format; upgrade Candlesight to use it")
-    return manifest
-
-
 @dataclass(frozen=True)
 class LabelledSplit:
     labels: dict[Path, Labels]  # by image
@@ -72,7 +58,7 @@ class Dataset:
     """A dataset as it was when opened; open it again to see files that were added since."""
 
     layout: Index
-    manifest: dict[str, Any] | None  # for datasets that `render` drew
+    manifest: Manifest | None  # for datasets that `render` drew
     # The images and boxes that scoring or training have passed over so far: each one's message, in order.
     _skipped: dict[str, None] = field(default_factory=dict, init=False, repr=False)
     _listings: Listings = field(default_factory=Listings, init=False, repr=False)
@@ -83,7 +69,7 @@ class Dataset:
         """From its folder, or from its data.yaml, obj.data or classes.txt."""
         path = Path(path).resolve()
         layout = read_index(_only_index(path), path) if path.is_dir() else read_index(path)
-        return cls(layout, _read_manifest(layout.root / "manifest.json"))
+        return cls(layout, read_manifest(layout.root / MANIFEST))
 
     @property
     def index(self) -> Path:
@@ -214,18 +200,18 @@ class Dataset:
     def _candle_file(self, image: Path) -> Path | None:
         return self._twin(image, "candles", ".json")
 
-    def candle_truth(self, image: Path) -> dict[str, Any] | None:
+    def candle_truth(self, image: Path) -> CandleTruth | None:
         """Where `render --candle-truth` drew each candle."""
-        path = self._candle_file(image) if self.manifest and self.manifest["settings"]["candle_truth"] else None
+        path = self._candle_file(image) if self.manifest and self.manifest.settings.candle_truth else None
         try:
-            return dict(json.loads(path.read_bytes())) if path else None
-        except (OSError, ValueError, TypeError) as error:
+            return msgspec.json.decode(path.read_bytes(), type=CandleTruth) if path else None
+        except (OSError, ValueError, msgspec.DecodeError) as error:
             raise InputError(f"its candle file {path} is damaged") from error
 
     def _files(self) -> Iterator[Path | None]:
         root = self.layout.root
         yield from (self.index, *self.layout.other_files)
-        yield from (root / name for name in ("manifest.json", "notes.json", "classes.txt"))
+        yield from (root / name for name in (MANIFEST, "notes.json", "classes.txt"))
         yield from sorted(root.glob("annotations/*.json"))
         for name in SPLITS:
             yield from self.split(name).lists

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from detect.datasets.index import checked_names, split_name, yaml_settings
+from render.dataset.data_yaml import data_yaml
 
 INDEX = "data.yaml"
 LISTS = {"train": "train.txt", "val": "val.txt"}
@@ -22,8 +23,7 @@ class Index:
 
     @classmethod
     def new(cls, names: Sequence[str]) -> Index:
-        entries = yaml.safe_dump(LISTS | {"names": dict(enumerate(names))}, allow_unicode=True, sort_keys=False)
-        return cls(f"# Model-labelled: correct labels/ before training.\n{entries}")
+        return cls(data_yaml(names, LISTS, "Model-labelled: correct labels/ before training."))
 
     def places(self, split: str) -> list[str]:
         """The folders and list files that make up a split."""

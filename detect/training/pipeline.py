@@ -21,7 +21,7 @@ from detect.training.run import Request, open_run
 from detect.training.yolo.settings import DEFAULT_MINUTES, Training
 from detect.training.yolo.training import check_dataset
 from render.dataset.settings import Rendering
-from render.dataset.writing import dataset_files, write_dataset
+from render.dataset.writing import dataset_files, draw_dataset
 from toolkit.core.candles import Candles
 from toolkit.core.errors import require_extra
 from toolkit.learning.gaf.reports import labeller_table
@@ -34,6 +34,7 @@ from toolkit.prices.simulation import BarSource
 from toolkit.prices.splits import split_by_time
 from toolkit.support.console import log
 from toolkit.support.files import PathLike, write_text
+from toolkit.support.json_records import to_builtins
 
 _PICTURES_A_MINUTE = 5000
 _LABELLER_FILES = ("labeller.onnx", "labeller.json", "labeller.marks.png")
@@ -45,7 +46,11 @@ def train_on_dataset(
     require_extra("train")
     started, dataset = time.time(), Dataset.open(path)
     check_dataset(dataset)
-    identity = {"names": dataset.names, "train_images": len(dataset.images("train")), "manifest": dataset.manifest}
+    identity = {
+        "names": dataset.names,
+        "train_images": len(dataset.images("train")),
+        "manifest": to_builtins(dataset.manifest),
+    }
     request = Request(identity, training, dataset.files(), overwrite=overwrite, resume=resume)
     with open_run(out, request, started) as run:
         return run.train(dataset, training)
@@ -155,7 +160,7 @@ class Pipeline:
         )
         marks = {split: self._marks_of(getattr(self.splits, split)) for split in ("val", "test")}
         folder, jobs = self.run.stage / "dataset", self.training.threads or -1
-        write_dataset(self.splits, labeller, folder, rendering, source=self._source, marks=marks, jobs=jobs)
+        draw_dataset(self.splits, labeller, folder, rendering, source=self._source, marks=marks, jobs=jobs)
         self.run.finish_stage()
 
     def train_detector(self) -> Evaluation:
@@ -187,10 +192,8 @@ class Pipeline:
                     )
                 )
         dataset = Dataset.open(self.run.path("dataset/data.yaml"))
-        splits = (dataset.manifest or {})["splits"]
-        counts = [[name, *(split["boxes"][name] for split in splits.values())] for name in dataset.names]
-        counts.insert(0, ["pictures", *(split["images"] for split in splits.values())])
-        sections.append(Section("Dataset", "", ["", *splits], counts, ["dataset/contact_sheet.png"]))
+        if dataset.manifest:
+            sections.append(Section("Dataset", "", *dataset.manifest.table(), ["dataset/contact_sheet.png"]))
         training = self.training
         if training.minutes:  # scoring and the report take the rest
             training = replace(training, minutes=training.minutes - min(0.4, training.minutes / 10))

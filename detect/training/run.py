@@ -51,7 +51,7 @@ class Request:
 def open_run(folder: Path, request: Request, started: float) -> Iterator[Run]:
     """Everything that can be wrong with the options is found before the folder is touched."""
     from detect.training.yolo.ultralytics_trainer import check_training
-    from toolkit.learning.threads import limited_threads
+    from toolkit.learning.threads import limited_torch_threads
 
     check_training(request.training)
     weights = model_file(request.training.weights)
@@ -59,7 +59,7 @@ def open_run(folder: Path, request: Request, started: float) -> Iterator[Run]:
     inputs = [*request.learnt_from, *request.other_inputs]
     with (
         OutputFolder(folder, COMMAND, inputs, request.overwrite, resumable=True) as output,
-        limited_threads(request.training.threads),
+        limited_torch_threads(request.training.threads),
     ):
         try:
             yield Run(output, request, started)

@@ -2,36 +2,36 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
 
 from detect.boxes import MIN_CONFIDENCE, Boxes
+from detect.yolo.metadata import KIND, ChartStyle, DetectorMetadata
 from detect.yolo.stock import Fitted, Layout, StockExport
 from render.geometry import yolo_to_xyxy
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import FloatArray, ImageArray
 from toolkit.core.errors import InputError
+from toolkit.support.json_records import parse
 from toolkit.support.onnx_file import OnnxFile
 
-KIND = "yolo"
 _BATCH_PIXELS = 2**17  # small pictures run together, as many as stay in the processor's cache
 
 
-def squeezed(image: Array, size: tuple[int, int]) -> Array:
+def squeezed(image: ImageArray, size: tuple[int, int]) -> ImageArray:
     """Resized to (width, height), whatever its shape was."""
     return image if image.shape[1::-1] == size else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
 
-def decode(answer: Array, names: tuple[str, ...]) -> Boxes:
+def decode(answer: FloatArray, names: tuple[str, ...]) -> Boxes:
     """One image's (4 + classes, cells) answer, in the pixels of the network's input."""
     label, cell = np.nonzero(answer[4:] >= MIN_CONFIDENCE)
     boxes = yolo_to_xyxy(answer[:4, cell].T, 1, 1)
     return Boxes(names, label, boxes, answer[4 + label, cell].astype(float)).nms()
 
 
-def _decode_stock(answer: Array, export: StockExport) -> Boxes:
+def _decode_stock(answer: FloatArray, export: StockExport) -> Boxes:
     if export.layout is Layout.CELLS:
         return decode(answer, export.names)
     rows = answer[answer[:, 4] >= MIN_CONFIDENCE].astype(float)
@@ -46,18 +46,20 @@ class BoxDetector:
     def __init__(self, file: OnnxFile) -> None:
         self.file = file
         # One that learnt from drawn charts says how to draw them; one that learnt from screenshots takes those.
-        self.charts: dict[str, object] | None = file.info.get("charts")
+        self.charts: ChartStyle | None = None
         self._stock = None if file.info else StockExport.open(file)
         if self._stock:
             self.names, self.size = self._stock.names, self._stock.size
             return
-        try:
-            height, width = json.loads(file.session.get_modelmeta().custom_metadata_map["imgsz"])
-            self.names, self.size = tuple(file.info["names"]), (int(width), int(height))
-        except (KeyError, ValueError, TypeError) as error:
-            raise InputError(f"{file.path} is neither a pattern model nor a YOLO detector") from error
+        if file.info.get("kind") != KIND:
+            raise InputError(f"{file.path} is neither a pattern model nor a YOLO detector")
+        metadata = file.metadata(DetectorMetadata)
+        self.names, self.charts = metadata.names, metadata.charts
+        size = file.session.get_modelmeta().custom_metadata_map.get("imgsz", "null")
+        height, width = parse(size.encode(), tuple[int, int], f"the imgsz of {file.path}")
+        self.size = width, height
 
-    def _run_ours(self, images: Sequence[Array]) -> Iterator[tuple[Fitted, Boxes]]:
+    def _run_ours(self, images: Sequence[ImageArray]) -> Iterator[tuple[Fitted, Boxes]]:
         one_at_a_time = self.file.session.get_inputs()[0].shape[0] == 1
         batch = 1 if one_at_a_time else max(1, _BATCH_PIXELS // (self.size[0] * self.size[1]))
         for start in range(0, len(images), batch):
@@ -70,11 +72,11 @@ class BoxDetector:
             for each, answer in zip(fitted, answers, strict=True):
                 yield each, decode(answer, self.names)
 
-    def _run_stock(self, images: Sequence[Array], export: StockExport) -> Iterator[tuple[Fitted, Boxes]]:
+    def _run_stock(self, images: Sequence[ImageArray], export: StockExport) -> Iterator[tuple[Fitted, Boxes]]:
         for fitted in map(export.fit, images):
             yield fitted, _decode_stock(export.run(fitted.pixels), export)
 
-    def detect(self, images: Sequence[Array]) -> list[Boxes]:
+    def detect(self, images: Sequence[ImageArray]) -> list[Boxes]:
         """The boxes in each RGB image, in its own pixels."""
         runs = self._run_stock(images, self._stock) if self._stock else self._run_ours(images)
         found = []

@@ -9,7 +9,7 @@ from enum import Enum, auto
 import cv2
 import numpy as np
 
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import FloatArray, ImageArray
 from toolkit.core.errors import InputError
 from toolkit.support.onnx_file import OnnxFile
 
@@ -28,9 +28,9 @@ class Layout(Enum):
 class Fitted:
     """A network's input, and the way from its pixels back to the image's: (point - shift) * scale."""
 
-    pixels: Array
-    shift: Array
-    scale: Array
+    pixels: ImageArray
+    shift: FloatArray  # (x, y)
+    scale: FloatArray  # (x, y)
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class StockExport:
             raise InputError(f"{file.path} lists its boxes in an unknown way; export it with a current Ultralytics")
         return replace(export, layout=layout)
 
-    def fit(self, image: Array) -> Fitted:
+    def fit(self, image: ImageArray) -> Fitted:
         """As Ultralytics does it: stretched for RT-DETR, and otherwise letterboxed."""
         shape, size = np.array(image.shape[1::-1]), np.array(self.size)
         inner = size
@@ -86,7 +86,7 @@ class StockExport:
         pixels = np.pad(resized, ((top, bottom), (left, right), (0, 0)), constant_values=PADDING_GREY)
         return Fitted(pixels, np.array([left, top]), shape / inner)
 
-    def run(self, pixels: Array) -> Array:
+    def run(self, pixels: ImageArray) -> FloatArray:
         """The answer for one picture. A fixed batch is filled with copies of it."""
         planes = pixels.transpose(2, 0, 1)[None].astype(np.float32) / 255
         kind = _INPUT_TYPES[self.file.session.get_inputs()[0].type]
@@ -94,7 +94,7 @@ class StockExport:
         return answers[0].astype(np.float32)
 
 
-def _layout_of(answer: Array, classes: int, head: str | None, says_rows: bool) -> Layout | None:
+def _layout_of(answer: FloatArray, classes: int, head: str | None, says_rows: bool) -> Layout | None:
     """Older exports say less about themselves, so the metadata's word is checked against a real answer."""
     if answer.ndim != 2:
         return None

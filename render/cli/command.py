@@ -14,13 +14,6 @@ from toolkit.support.tables import print_table
 app = new_app()
 
 
-def _candles(text: str | None) -> tuple[int, int] | None:
-    ends = text.split("-") if text else []
-    if len(ends) > 2 or not all(end.isdecimal() for end in ends):
-        raise UsageError("--candles is a number, or a range such as 12-16")
-    return (int(ends[0]), int(ends[-1])) if ends else None
-
-
 @app.command(no_args_is_help=True)
 @options.with_reading_options
 def render(
@@ -82,36 +75,27 @@ def render(
       render prices.csv --out big --size 1280x720 --style random --coco
       render prices.csv --chart --start 2018-06-01 --end 2018-12-31 --out chart.png
     """
-    from render.dataset.settings import Rendering, parse_size
-    from toolkit.models import model_file, series_model
-    from toolkit.prices.loading import load_prices, only, price_files
-
     if (start or end) and not chart:
         raise UsageError("--start and --end go with --chart")
-    pixels = parse_size(size or ("1400x800" if chart else "64"))
-    styles = tuple(name.strip().lower() for name in style.split(","))
-    rendering = Rendering(
-        count, pixels, styles, clutter, _candles(candles), val_share, test_share, coco, candle_truth, seed, lookalikes
-    )
-    model, failures = series_model(labeller), list[str]()
-    inputs = [*price_files(prices or ()), model_file(labeller)]
-    series = load_prices(prices or (), reading, failures)
+    failures: list[str] = []
     if chart:
-        from render.full_chart import write_full_chart
+        from render.full_chart import write_chart
 
-        found = write_full_chart(only(series), model, out, start, end, pixels, styles[0], overwrite, inputs)
-        say(f"{out}: {found} patterns")
+        written = write_chart(
+            prices or None, out, start=start, end=end, size=size or "1400x800", style=style.split(",")[0],
+            labeller=labeller, overwrite=overwrite, reading=reading, failures=failures,
+        )  # fmt: skip
+        say(f"{out}: {len(written.names)} patterns")
     else:
-        from render.dataset.writing import write_dataset
-        from toolkit.prices.splits import split_by_time
+        from render.dataset.api import write_dataset
 
-        bars = split_by_time(series, val_share, test_share)
-        manifest = write_dataset(bars, model, out, rendering, jobs=jobs, ray=ray, overwrite=overwrite, inputs=inputs)
-        splits = manifest["splits"]
-        rows = [["pictures", *(split["images"] for split in splits.values())]]
-        print_table(
-            ["", *splits], rows + [[name, *(split["boxes"][name] for split in splits.values())] for name in model.names]
-        )
+        dataset = write_dataset(
+            prices or None, out, count=count, size=size or 64, style=style, labeller=labeller, clutter=clutter,
+            candles=candles or None, val_share=val_share, test_share=test_share, lookalikes=lookalikes, coco=coco,
+            candle_truth=candle_truth, seed=seed, jobs=jobs, ray=ray, overwrite=overwrite, reading=reading,
+            failures=failures,
+        )  # fmt: skip
+        print_table(*dataset.manifest.table())
         say(f"Wrote {out}; look at {out / 'contact_sheet.png'}")
     raise Exit(bool(failures))
 

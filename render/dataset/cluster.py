@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from unittest import mock
@@ -10,14 +9,21 @@ from unittest import mock
 import joblib
 
 from toolkit.core.errors import InputError
+from toolkit.support.environment import environment
 
 
 @contextmanager
 def ray_backend(address: str) -> Iterator[None]:
     """The address "local" starts a private instance on loopback; "auto" or host:port joins a running cluster."""
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    variables = {"RAY_USAGE_STATS_ENABLED": "0"}
     if address == "local":  # or Ray would listen on the machine's outward address
-        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+        variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    with environment(**variables), _connected(address):
+        yield
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[None]:
     import ray
     from ray.util.joblib import register_ray
 

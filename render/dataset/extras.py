@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from render.dataset.manifest import Manifest
 from render.dataset.settings import SPLITS
 from render.geometry import yolo_to_xyxy
 from toolkit.support.files import write_text
@@ -17,19 +18,17 @@ from toolkit.support.tables import markdown_table
 NO_AUGMENTATION = dict.fromkeys(("fliplr", "flipud", "mosaic", "hsv_h", "hsv_s", "hsv_v", "scale", "translate"), 0.0)
 
 
-def card(manifest: dict[str, Any]) -> str:
-    settings, splits = manifest["settings"], manifest["splits"]
-    width, height = settings["size"]
-    rows = [("pictures", *(splits[s]["images"] for s in SPLITS))]
-    rows += [(name, *(splits[s]["boxes"][name] for s in SPLITS)) for name in manifest["names"]]
+def card(manifest: Manifest) -> str:
+    settings = manifest.settings
+    width, height = settings.size
     switches = " ".join(f"{name}=0" for name in NO_AUGMENTATION)
     return f"""# Candlestick pattern dataset
 
-{width}×{height} charts drawn by Candlesight (style: {", ".join(settings["styles"])}; seed {manifest["seed"]}), in YOLO format.
-The boxes are model-labelled, by `{settings["labeller"]}`. Train shows simulated bars; val and test show later, real ones.
+{width}×{height} charts drawn by Candlesight (style: {", ".join(settings.styles)}; seed {manifest.seed}), in YOLO format.
+The boxes are model-labelled, by `{settings.labeller}`. Train shows simulated bars; val and test show later, real ones.
 `manifest.json` lists the settings and sources.
 
-{markdown_table(["", *SPLITS], rows)}
+{markdown_table(*manifest.table())}
 
 Train in this folder with either command. Keep flips, mosaic, colour shifts and scaling off: they change what a chart means.
 

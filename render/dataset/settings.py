@@ -2,25 +2,56 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from render.draw.styles import Style, named_style
-from toolkit.core.arguments import option
+from toolkit.core.arguments import check_number, check_switches, option, wrong_type
 from toolkit.core.errors import UsageError
 
-FORMAT_VERSION = 1
 COMMAND = "render"
 SPLITS = ("train", "val", "test")
-MAX_SIDE = 5120
+MIN_SIDE, MAX_SIDE = 32, 5120  # pixels
+MAX_COUNT = 9_999_999  # files are numbered with seven digits
+MIN_CANDLES = 8
 RANDOM = "random"
+_SHARD_PIXELS = 2000 * 64 * 64  # about a second of drawing
+
+Size = int | tuple[int, int] | str  # 64, (1280, 720) or "1280x720"
 
 
-def parse_size(text: str) -> tuple[int, int]:
-    """From 64 or 1280x720."""
-    sides = text.lower().replace("×", "x").split("x")
-    if len(sides) > 2 or not all(side.strip().isdecimal() for side in sides):
-        raise UsageError(f"{option('size')} is a number of pixels, such as 64, or width x height, such as 1280x720")
-    return int(sides[0]), int(sides[-1])
+def _pair(name: str, given: object, separator: str, forms: str) -> tuple[int, int]:
+    """Two whole numbers, from one that stands for both, from a pair, or from either as text."""
+    if isinstance(given, str):
+        words = given.lower().replace("×", "x").split(separator)
+        parts = [int(word) for word in words] if all(word.strip().isdecimal() for word in words) else []
+    else:
+        parts = list(given) if isinstance(given, tuple | list) else [given]  # type: ignore[list-item]
+    if len(parts) not in (1, 2):
+        raise UsageError(f"{option(name)} is {forms}")
+    for part in parts:
+        check_number(name, part, 0, whole=True)
+    return int(parts[0]), int(parts[-1])
+
+
+def parse_size(size: Size) -> tuple[int, int]:
+    """(width, height)."""
+    pixels = _pair("size", size, "x", "a number of pixels, such as 64, or a width and a height, such as 1280x720")
+    if min(pixels) < MIN_SIDE or max(pixels) > MAX_SIDE:
+        raise UsageError(f"{option('size')} must be between {MIN_SIDE} and {MAX_SIDE} pixels a side")
+    return pixels
+
+
+def parse_candles(candles: int | tuple[int, int] | str | None) -> tuple[int, int] | None:
+    """(fewest, most)."""
+    return None if candles is None else _pair("candles", candles, "-", "a number, or a range such as 12-16")
+
+
+def parse_styles(style: str | Sequence[str]) -> tuple[str, ...]:
+    names = style.split(",") if isinstance(style, str) else style
+    if not (isinstance(names, tuple | list) and names and all(isinstance(name, str) for name in names)):
+        raise wrong_type("style", "a name such as 'yahoo', or a list of names", style)
+    return tuple(name.strip().lower() for name in names)
 
 
 @dataclass(frozen=True)
@@ -38,22 +69,27 @@ class Rendering:
     lookalikes: float = 0.0  # the share of train pictures that show another kind of plot, and so no boxes
 
     def __post_init__(self) -> None:
-        if self.count < 1 or self.seed < 0:
-            raise UsageError(f"{option('count')} must be at least 1, and {option('seed')} at least 0")
-        if not (min(self.size) >= 32 and max(self.size) <= MAX_SIDE):
-            raise UsageError(f"{option('size')} must be between 32 and {MAX_SIDE} pixels a side")
-        if self.candles and not 8 <= self.candles[0] <= self.candles[1] <= self.size[0] // 2:
-            raise UsageError(f"{option('candles')} must lie between 8 and {self.size[0] // 2} at this size")
+        check_number("count", self.count, 1, MAX_COUNT, whole=True)
+        check_number("seed", self.seed, 0, whole=True)
+        for share in ("val_share", "test_share", "lookalikes"):
+            check_number(share, getattr(self, share), 0, 1)
+        if self.val_share + self.test_share > 1:
+            raise UsageError(f"{option('val_share')} and {option('test_share')} must add up to at most 1")
+        check_switches(clutter=self.clutter, coco=self.coco, candle_truth=self.candle_truth)
+        width, _ = parse_size(self.size)
+        if self.candles and not MIN_CANDLES <= self.candles[0] <= self.candles[1] <= width // 2:
+            raise UsageError(f"{option('candles')} must lie between {MIN_CANDLES} and {width // 2} at this size")
 
     def candle_range(self, reach: int) -> tuple[int, int]:
         """Pictures always have room for the `reach` bars that the labeller looks at."""
         width = self.size[0]
+        # By default, 12 to 16 candles in a small picture, and one every 8 to 24 pixels in a wide one.
         fewest, most = self.candles or (max(12, width // 24), max(16, width // 8) if width > 128 else 16)
         return max(fewest, reach), max(most, reach + 4 * (not self.candles))
 
     @property
     def shard_size(self) -> int:
-        return max(50, 2000 * 64 * 64 // (self.size[0] * self.size[1]))
+        return max(50, _SHARD_PIXELS // (self.size[0] * self.size[1]))
 
     def looks(self) -> tuple[Style | None, ...]:
         return tuple(None if name == RANDOM else named_style(name) for name in self.styles)

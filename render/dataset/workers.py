@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,12 +21,10 @@ def _workers(rendering: Rendering, jobs: int) -> int:
 def _warm_up() -> None:
     import toolkit.prices.arima  # noqa: F401
 
-    gc.freeze()  # or collecting those modules would hold up the exit
-
 
 @contextmanager
 def workers_starting(rendering: Rendering, jobs: int) -> Iterator[None]:
-    """Workers import their libraries while the block runs; joblib keeps them for the drawing."""
+    """Workers import their libraries while the block runs, which saves about a second; joblib keeps them for the drawing."""
     count = _workers(rendering, jobs)
     starting = joblib.Parallel(count, return_as="generator")([joblib.delayed(_warm_up)()] * count) if count > 1 else ()
     try:
@@ -38,7 +35,7 @@ def workers_starting(rendering: Rendering, jobs: int) -> Iterator[None]:
 
 def draw_shards(
     shards: Iterable[Shard], rendering: Rendering, folder: Path, jobs: int, ray: str | None
-) -> Iterator[tuple[Tally, dict[str, bytes]]]:
+) -> Iterator[tuple[Tally, dict[str, bytearray]]]:
     tasks = (joblib.delayed(write_shard)(shard, folder.resolve()) for shard in shards)
     if ray is None:
         yield from joblib.Parallel(_workers(rendering, jobs), return_as="generator")(tasks)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from itertools import starmap
@@ -10,11 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
+from msgspec import UNSET
+from numpy.typing import ArrayLike
 
+from render.dataset.data_yaml import data_yaml
 from render.dataset.extras import card, write_coco
-from render.dataset.picking import Shot, Simulation, marked_shots, real_shots
-from render.dataset.settings import COMMAND, FORMAT_VERSION, SPLITS, Rendering
+from render.dataset.manifest import FORMAT, FORMAT_VERSION, MANIFEST, DrawnWith, Manifest, SourceNote, SplitNote
+from render.dataset.picking import Simulation, Window, marked_windows, real_windows
+from render.dataset.settings import COMMAND, SPLITS, Rendering
 from render.dataset.shards import Shard, Tally
 from render.dataset.workers import draw_shards, workers_starting
 from render.picture import contact_sheet, save_image
@@ -27,6 +29,7 @@ from toolkit.prices.simulation import BarSource
 from toolkit.prices.splits import Splits
 from toolkit.prices.times import iso
 from toolkit.support.console import log, progress
+from toolkit.support.json_records import to_json
 from toolkit.support.output_folder import OutputFolder
 
 _NUMBER = "[0-9]" * 7
@@ -36,34 +39,35 @@ def dataset_files(coco: bool, candle_truth: bool) -> list[str]:
     """Wildcards for the files that make up a dataset. It is whole without its card and its contact sheet."""
     parts = {"images": ".png", "labels": ".txt"} | ({"candles": ".json"} if candle_truth else {})
     pictures = [f"{part}/{split}/{split}_{_NUMBER}{suffix}" for part, suffix in parts.items() for split in SPLITS]
-    return ["data.yaml", "manifest.json", *pictures, *(f"annotations/{split}.json" for split in SPLITS if coco)]
+    return ["data.yaml", MANIFEST, *pictures, *(f"annotations/{split}.json" for split in SPLITS if coco)]
 
 
-def _source_note(candles: Candles) -> dict[str, Any]:
+def _source_note(candles: Candles) -> SourceNote:
     ends = candles[np.array([0, -1])]
     first, last = (ends.rows if ends.time is None else iso(ends.time, ends.utc_offset)).tolist()
-    return {"symbol": candles.symbol, "bars": len(candles), "first": first, "last": last}
+    return SourceNote(candles.symbol, len(candles), first, last)
 
 
-def _split_note(names: tuple[str, ...], images: int, tallies: list[Tally], real: list[Shot] | None) -> dict[str, Any]:
-    def by_name(labels: Any) -> dict[str, int]:
+def _split_note(names: tuple[str, ...], images: int, tallies: list[Tally], real: list[Window] | None) -> SplitNote:
+    def by_name(labels: ArrayLike) -> dict[str, int]:
         return dict(zip(names, np.bincount(np.asarray(labels, int), minlength=len(names)).tolist(), strict=True))
 
-    boxes = by_name(np.concatenate([[], *(tally.labels for tally in tallies)]))
     distinct = {
-        (label, s.origin + last) for s in real or () for label, last in zip(s.spans.label, s.spans.last, strict=True)
+        (label, window.origin + last)
+        for window in real or ()
+        for label, last in zip(window.spans.label, window.spans.last, strict=True)
     }
-    return {
-        "bars": "simulated" if real is None else "real",
-        "images": images,
-        "without_pattern": sum(tally.empty for tally in tallies),
-        "pattern_on_last_candle": sum(tally.on_last_candle for tally in tallies),
-        "boxes": boxes,
-        **({} if real is None else {"distinct_patterns": by_name([label for label, _ in distinct])}),
-    }
+    return SplitNote(
+        bars="simulated" if real is None else "real",
+        images=images,
+        without_pattern=sum(tally.empty for tally in tallies),
+        pattern_on_last_candle=sum(tally.on_last_candle for tally in tallies),
+        boxes=by_name(np.concatenate([[], *(tally.labels for tally in tallies)])),
+        distinct_patterns=UNSET if real is None else by_name([label for label, _ in distinct]),
+    )
 
 
-def write_dataset(
+def draw_dataset(
     splits: Splits,
     labeller: PatternModel,
     folder: Path,
@@ -75,10 +79,10 @@ def write_dataset(
     ray: str | None = None,
     overwrite: bool = False,
     inputs: Iterable[Path | None] = (),
-) -> dict[str, Any]:
-    """Draw train from simulated bars, and val and test from real ones. Returns the manifest."""
+) -> Manifest:
+    """Draw train from simulated bars, and val and test from real ones."""
     with OutputFolder(folder, COMMAND, inputs, overwrite) as output:
-        if output.existing(["manifest.json"]) and "manifest.json" in output.written and not overwrite:
+        if output.existing([MANIFEST]) and MANIFEST in output.written and not overwrite:
             raise InputError(
                 f"{folder} already holds a dataset; choose another folder, or add {option('overwrite', True)}"
             )
@@ -98,12 +102,12 @@ def _draw(
     marks: Mapping[str, Sequence[Marked]] | None,
     jobs: int,
     ray: str | None,
-) -> dict[str, Any]:
-    """Stage the pictures and their labels. Returns the manifest."""
+) -> Manifest:
+    """Stage the pictures and their labels."""
     looks, candles = rendering.looks(), rendering.candle_range(labeller.reach)
     if candles[1] > rendering.size[0] // 2:
         raise InputError(
-            f"the labeller needs {candles[1]} candles a picture; use {option('size', 4 * candles[1])} or more"
+            f"the labeller needs {candles[1]} candles a picture; use {option('size', 4 * candles[1])} or wider"
         )
     rng = np.random.default_rng(rendering.seed)
     real = {}
@@ -111,11 +115,11 @@ def _draw(
         quota = int(np.ceil(share * rendering.count - 0.5))
         marked = (marks or {}).get(split)
         real[split] = (
-            marked_shots(labeller, marked, quota, candles, rng)
+            marked_windows(labeller, marked, quota, candles, rng)
             if marked
-            else real_shots(labeller, series, quota, candles, rng)
+            else real_windows(labeller, series, quota, candles, rng)
         )
-    counts = {split: len(shots) for split, shots in real.items()}
+    counts = {split: len(windows) for split, windows in real.items()}
     counts = {"train": rendering.count - sum(counts.values()) if splits.train else 0, **counts}
     if not any(counts.values()):
         raise InputError(f"too few bars: a picture needs {candles[0]} in a row")
@@ -123,8 +127,8 @@ def _draw(
         with workers_starting(rendering, 1 if ray else jobs):
             source = source or BarSource.fit(splits.train)
             simulation = Simulation.prepare(labeller, source, splits.train, rendering.count, rendering.seed)
-    for split, shots in real.items():
-        if not shots and getattr(rendering, f"{split}_share") * rendering.count >= 1:
+    for split, windows in real.items():
+        if not windows and getattr(rendering, f"{split}_share") * rendering.count >= 1:
             log.warning("%s is empty: too few real bars were left for it", split)
 
     def shard(split: str, at: int) -> Shard:
@@ -143,7 +147,7 @@ def _draw(
     ):
         tallies.append(tally)
         for name, lines in written.items():
-            output.record(name, lines)
+            output.record(name, bytes(lines))
 
     names, samples = labeller.names, tallies[0].samples
     wide = samples[0].shape[1] > 400
@@ -151,23 +155,21 @@ def _draw(
     save_image(output.stage / output.free_name("contact_sheet.png"), sheet)
     if rendering.coco:
         write_coco(output.stage, names, rendering.size)
-    return {
-        "format": "candlesight-dataset",
-        "version": FORMAT_VERSION,
-        "seed": rendering.seed,
-        "settings": asdict(rendering)
-        | {"candles": candles, "labeller": labeller.title, "reach": labeller.reach, "context": labeller.context},
-        "names": names,
-        "sources": {split: [_source_note(c) for c in getattr(splits, split)] for split in SPLITS},
-        "splits": {s: _split_note(names, counts[s], [t for t in tallies if t.split == s], real.get(s)) for s in SPLITS},
-    }
+    settings: dict[str, Any] = asdict(rendering) | {"candles": candles}
+    return Manifest(
+        FORMAT,
+        FORMAT_VERSION,
+        rendering.seed,
+        DrawnWith(**settings, labeller=labeller.title, reach=labeller.reach, context=labeller.context),
+        names,
+        {split: [_source_note(part) for part in getattr(splits, split)] for split in SPLITS},
+        {s: _split_note(names, counts[s], [t for t in tallies if t.split == s], real.get(s)) for s in SPLITS},
+    )
 
 
-def _describe(manifest: dict[str, Any], output: OutputFolder) -> None:
+def _describe(manifest: Manifest, output: OutputFolder) -> None:
     output.write(output.free_name("README.md"), card(manifest))
-    output.write("manifest.json", json.dumps(manifest, indent=1, ensure_ascii=False) + "\n")
-    # With no "path" key, Ultralytics looks beside this file, wherever the folder is moved.
-    filled = {split: f"images/{split}" for split in SPLITS if manifest["splits"][split]["images"]}
-    first = next(iter(filled.values()))
-    index = {"train": first, "val": first} | filled | {"names": dict(enumerate(manifest["names"]))}
-    output.write("data.yaml", yaml.safe_dump(index, allow_unicode=True, sort_keys=False))
+    output.write(MANIFEST, to_json(manifest))
+    filled = {name: f"images/{name}" for name, split in manifest.splits.items() if split.images}
+    first = next(iter(filled.values()))  # Ultralytics insists on train and val
+    output.write("data.yaml", data_yaml(manifest.names, {"train": first, "val": first} | filled))

@@ -87,7 +87,7 @@ def test_the_finished_run_stays_whole_until_its_successor_is_ready(trainings, mo
         patched.setattr(run, "train_detector", killed)
         from_prices(another, overwrite=True)
     assert files_of(RUN).items() > before.items()
-    monkeypatch.setattr("detect.training.pipeline.write_dataset", killed)  # that stage had finished
+    monkeypatch.setattr("detect.training.pipeline.draw_dataset", killed)  # that stage had finished
     from_prices(another, resume=True)
     assert (RUN / "model.onnx").read_bytes() == shipped("lite").read_bytes() and not (RUN / "checkpoint.pt").exists()
     assert json.loads((RUN / "dataset/manifest.json").read_text())["seed"] == 1 and not list(RUN.glob(".*stage*"))
@@ -210,7 +210,7 @@ def test_every_stage_honours_jobs(trainings, monkeypatch, jobs):
         return lambda *arguments, **options: used.append(options["jobs"]) or function(*arguments, **options)
 
     monkeypatch.setattr(fitting, "fit_to_rules", fit_to_rules)
-    monkeypatch.setattr(pipeline, "write_dataset", noting(pipeline.write_dataset))
+    monkeypatch.setattr(pipeline, "draw_dataset", noting(pipeline.draw_dataset))
     monkeypatch.setattr(run, "evaluate", noting(run.evaluate))
     from_prices(replace(QUICK, threads=jobs), labeller=None, overwrite=True)
     assert used == [jobs] * 3

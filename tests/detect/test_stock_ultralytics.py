@@ -18,9 +18,10 @@ from detect.training.yolo.layers import Exported
 from detect.training.yolo.settings import Training
 from detect.training.yolo.training import MODEL, train_detector
 from detect.training.yolo.ultralytics_trainer import _start_from, build_network, ultralytics  # which it keeps offline
+from detect.yolo.metadata import DetectorMetadata
 from render.dataset.extras import NO_AUGMENTATION
 from render.dataset.settings import Rendering
-from render.dataset.writing import write_dataset
+from render.dataset.writing import draw_dataset
 from render.draw.plain import draw_plain
 from render.draw.styles import named_style
 from render.geometry import box_iou
@@ -51,7 +52,7 @@ def font():
 @pytest.fixture(scope="module")
 def drawn(tmp_path_factory):
     folder = tmp_path_factory.mktemp("here")
-    write_dataset(split_by_time([sample()]), Rules(), folder / "set", Rendering(100), jobs=1)
+    draw_dataset(split_by_time([sample()]), Rules(), folder / "set", Rendering(100), jobs=1)
     return (folder / "set").rename(folder / "moved")
 
 
@@ -192,7 +193,7 @@ def test_ultralytics_predicts_and_validates_with_a_trained_model(tmp_path, drawn
 
 def test_ultralytics_gives_a_large_model_its_own_size(tmp_path):
     graph = to_onnx(Exported(build_network("published", 1)), (torch.zeros(2, 3, 64, 704),), {"images": [0]})
-    save_detector(graph, (704, 64), tmp_path / "wide.onnx", {"kind": "yolo", "names": ["a"]})
+    save_detector(graph, (704, 64), tmp_path / "wide.onnx", DetectorMetadata("yolo", ("a",)))
     stock = ultralytics.YOLO(tmp_path / "wide.onnx")
     predictions(stock, IMAGES)
     assert list(stock.predictor.imgsz) == [64, 704]

@@ -17,7 +17,7 @@ from detect.training.yolo import ultralytics_trainer
 from detect.training.yolo.layers import Exported
 from detect.training.yolo.settings import Training
 from render.dataset.settings import Rendering
-from render.dataset.writing import write_dataset
+from render.dataset.writing import draw_dataset
 from toolkit import InputError
 from toolkit.patterns.classic import Rules
 from toolkit.prices.splits import split_by_time
@@ -25,7 +25,7 @@ from toolkit.support.onnx_file import OnnxFile
 
 
 def drawn(folder, count):
-    write_dataset(split_by_time([sample()]), Rules(), folder, Rendering(count, candle_truth=True), jobs=1)
+    draw_dataset(split_by_time([sample()]), Rules(), folder, Rendering(count, candle_truth=True), jobs=1)
     return folder
 
 

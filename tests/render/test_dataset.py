@@ -8,7 +8,7 @@ from support import command, files_of, need, sample, watched
 from detect.datasets.dataset import Dataset
 from render.dataset import writing
 from render.dataset.settings import Rendering
-from render.dataset.writing import write_dataset
+from render.dataset.writing import draw_dataset
 from toolkit import Candles
 from toolkit.core.candles import FIELDS
 from toolkit.patterns.classic import Rules
@@ -16,7 +16,7 @@ from toolkit.prices.splits import split_by_time
 
 
 def write(folder, count=60, **options):
-    return write_dataset(split_by_time([sample()]), Rules(), folder, Rendering(count), **options)
+    return draw_dataset(split_by_time([sample()]), Rules(), folder, Rendering(count), **options)
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +45,7 @@ def test_it_is_a_movable_balanced_yolo_dataset(dataset):
 
 
 def prices_of(truth):
-    return np.array([[candle[name] for candle in truth["candles"]] for name in FIELDS])
+    return np.array([[getattr(candle, name) for candle in truth.candles] for name in FIELDS])
 
 
 def test_the_cnns_boxes_agree_with_the_rules(dataset):
@@ -53,7 +53,7 @@ def test_the_cnns_boxes_agree_with_the_rules(dataset):
     for image in opened.images("train"):
         truth = opened.candle_truth(image)
         spans, boxes = Rules().scan(Candles(prices_of(truth))), opened.truth(image, 64, 64)
-        ends = np.searchsorted([candle["x"] for candle in truth["candles"]], boxes.xyxy[:, 2]) - 1
+        ends = np.searchsorted([candle.x for candle in truth.candles], boxes.xyxy[:, 2]) - 1
         agreed += len(set(zip(boxes.label, ends, strict=True)) & set(zip(spans.label, spans.last, strict=True)))
         written, true = written + len(boxes), true + len(spans)
     assert agreed / written >= 0.97 and agreed / true >= 0.97
@@ -100,8 +100,8 @@ def test_a_full_disk_leaves_nothing_that_looks_complete(tmp_path, monkeypatch):
 
 
 def test_lookalikes_have_no_boxes_and_no_candles(tmp_path):
-    write_dataset(split_by_time([sample()]), Rules(), tmp_path, Rendering(30, lookalikes=1, candle_truth=True))
+    draw_dataset(split_by_time([sample()]), Rules(), tmp_path, Rendering(30, lookalikes=1, candle_truth=True))
     opened = Dataset.open(tmp_path)
-    assert {(len(opened.truth(p, 64, 64)), len(opened.candle_truth(p)["candles"])) for p in opened.images("train")} == {
+    assert {(len(opened.truth(p, 64, 64)), len(opened.candle_truth(p).candles)) for p in opened.images("train")} == {
         (0, 0)
     }

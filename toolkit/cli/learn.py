@@ -61,9 +61,9 @@ def fit(
     series = load_prices(prices or (), reading, failures)
     marked = marks and read_marks(marks, series, reading.date_order)
     from toolkit.learning.gaf.fitting import CHECK_THE_MARKS, fit_to_marks, fit_to_rules
-    from toolkit.learning.threads import limited_threads
+    from toolkit.learning.threads import limited_torch_threads
 
-    with limited_threads(None if jobs < 0 else jobs), model_output.writing() as model:
+    with limited_torch_threads(None if jobs < 0 else jobs), model_output.writing() as model:
         if marked and picture:
             with picture.writing() as aside:
                 report = fit_to_marks(marked, model, settings, aside)

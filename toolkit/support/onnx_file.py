@@ -8,16 +8,19 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from toolkit.core.arrays import Array
 from toolkit.core.errors import InputError
 from toolkit.support.environment import environment
 from toolkit.support.files import writing
+from toolkit.support.json_records import parse, to_builtins
 
 FORMAT_VERSION = 1
 ANY_SIZE_VERSION = 2  # box detectors whose graph takes pictures of any size
 _KEY = "candlesight"
+
+T = TypeVar("T")
 
 
 @cache
@@ -38,7 +41,7 @@ def shipped(name: str) -> Path:
 class OnnxFile:
     path: Path
     session: Any
-    info: dict[str, Any]  # empty for a file that other software wrote
+    info: dict[str, Any]  # as stored, to be read through `metadata`; empty for a file that other software wrote
 
     @classmethod
     def open(cls, path: Path) -> OnnxFile:
@@ -61,16 +64,24 @@ class OnnxFile:
     def __reduce__(self) -> tuple[Any, ...]:
         return OnnxFile.open, (self.path.resolve(),)  # worker processes open their own session
 
+    def metadata(self, kind: type[T]) -> T:
+        """What the file says about itself, as that dataclass."""
+        return parse(self.info, kind, f"the metadata of {self.path}")
+
     def run(self, *inputs: Array) -> list[Array]:
         names = (node.name for node in self.session.get_inputs())
         outputs: list[Array] = self.session.run(None, dict(zip(names, inputs, strict=True)))
         return outputs
 
 
-def save_onnx(graph: bytes, path: Path, info: Mapping[str, Any], extra: Mapping[str, str] | None = None) -> None:
+def save_onnx(
+    graph: bytes, path: Path, metadata: object, extra: Mapping[str, str] | None = None, version: int = FORMAT_VERSION
+) -> None:
+    """`metadata` is a dataclass with a `kind`. `extra` holds the keys that other software reads."""
     import onnx
 
     model = onnx.load_from_string(graph)
-    onnx.helper.set_model_props(model, {_KEY: json.dumps({"version": FORMAT_VERSION, **info}), **(extra or {})})
+    ours = json.dumps({"version": version, **to_builtins(metadata)})
+    onnx.helper.set_model_props(model, {_KEY: ours, **(extra or {})})
     with writing(path) as aside:
         aside.write_bytes(model.SerializeToString())

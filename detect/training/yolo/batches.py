@@ -15,26 +15,25 @@ from detect.boxes import Boxes
 from detect.datasets.dataset import Dataset
 from detect.images import load_image
 from detect.yolo.model import squeezed
+from render.dataset.candle_truth import CandleTruth
 from render.geometry import xyxy_to_yolo
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import FloatArray, ImageArray
 from toolkit.core.errors import InputError
 from toolkit.support.console import log, progress
 
 _IN_MEMORY = 4 << 30  # bytes; a larger split is mapped from a temporary file
 
 
-def column_targets(truth: dict[str, Any], columns: int) -> Array:
+def column_targets(truth: CandleTruth, columns: int) -> FloatArray:
     """For each column: the four edges and the rise of the candle there, and candles per column. (columns, 6)."""
-    x, *heights = np.array(
-        [[c[key] for key in ("x", "open_y", "high_y", "low_y", "close_y")] for c in truth["candles"]]
-    ).T
-    y = np.array(heights) / truth["height"]
-    x = x * columns / truth["width"]
-    steps = x[1:] - x[:-1]
-    pitch = steps[steps < 1.5 * truth["pitch_px"] * columns / truth["width"]].mean()
-    away = np.abs(np.arange(columns)[:, None] + 0.5 - x)
-    nearest = away.argmin(1)
-    return np.array([*np.sort(y, axis=0)[:, nearest], (y[0] - y[3])[nearest], (away.min(1) < 0.75 * pitch) / pitch]).T
+    x = np.array([candle.x for candle in truth.candles]) * columns / truth.width  # (candles,), in columns
+    y = np.array([(c.open_y, c.high_y, c.low_y, c.close_y) for c in truth.candles]).T / truth.height  # (4, candles)
+    steps = np.diff(x)
+    pitch = steps[steps < 1.5 * truth.pitch_px * columns / truth.width].mean()  # longer steps cross empty slots
+    distance = np.abs(np.arange(columns)[:, None] + 0.5 - x)  # (columns, candles)
+    nearest, among_candles = distance.argmin(1), distance.min(1) < 0.75 * pitch
+    edges, rise = np.sort(y, axis=0), y[0] - y[3]
+    return np.array([*edges[:, nearest], rise[nearest], among_candles / pitch]).T
 
 
 class Pictures(torch.utils.data.Dataset[Any]):
@@ -43,7 +42,7 @@ class Pictures(torch.utils.data.Dataset[Any]):
     def __init__(self, dataset: Dataset, paths: Sequence[Path], size: tuple[int, int], scratch: Path) -> None:
         shape = (len(paths), size[1], size[0], 3)
         self.size = size
-        self.pixels: Array = (
+        self.pixels: ImageArray = (
             np.empty(shape, np.uint8)
             if np.prod(shape) < _IN_MEMORY
             else np.memmap(tempfile.TemporaryFile(dir=scratch), np.uint8, shape=shape)  # noqa: SIM115
@@ -58,7 +57,7 @@ class Pictures(torch.utils.data.Dataset[Any]):
             row = len(self.truths)
             self.pixels[row] = squeezed(image, size)
             self.truths.append(dataset.boxes(labels, *size))
-            if candles and candles["candles"]:
+            if candles and candles.candles:
                 self.columns[row] = column_targets(candles, size[0] // 2)
         if len(self.truths) < len(paths):
             log.warning("Going on without %d images that cannot be read", len(paths) - len(self.truths))

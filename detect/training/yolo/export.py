@@ -7,13 +7,12 @@ off, squeezes what is left, and moves the boxes back.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import onnx
 from onnx import parser
 
+from detect.yolo.metadata import DetectorMetadata
 from detect.yolo.stock import PADDING_GREY
 from toolkit.support.onnx_file import ANY_SIZE_VERSION, save_onnx
 
@@ -116,9 +115,9 @@ def _taking_any_size(network: onnx.ModelProto, classes: int, size: tuple[int, in
     return onnx.helper.make_model(graph, ir_version=network.ir_version, opset_imports=network.opset_import)
 
 
-def save_detector(network: bytes, size: tuple[int, int], path: Path, info: Mapping[str, Any]) -> None:
+def save_detector(network: bytes, size: tuple[int, int], path: Path, metadata: DetectorMetadata) -> None:
     """`network` is an ONNX graph from pictures of `size` (width, height) to (n, 4 + classes, cells)."""
-    names = info["names"]
+    names = metadata.names
     model = _taking_any_size(onnx.load_from_string(network), len(names), size)
     # These keys are Ultralytics' own.
     theirs = {
@@ -128,4 +127,4 @@ def save_detector(network: bytes, size: tuple[int, int], path: Path, info: Mappi
         "stride": "32",
         "batch": "1",
     }
-    save_onnx(model.SerializeToString(), path, {**info, "version": ANY_SIZE_VERSION}, theirs)
+    save_onnx(model.SerializeToString(), path, metadata, theirs, ANY_SIZE_VERSION)

@@ -6,14 +6,13 @@ import time
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from detect.datasets.dataset import Dataset
 from detect.images import load_image
 from detect.training.yolo.settings import Training
-from detect.yolo.model import KIND
+from detect.yolo.metadata import KIND, ChartStyle, DetectorMetadata
 from render.dataset.settings import RANDOM, SPLITS
 from toolkit.core.errors import InputError
 from toolkit.support.console import log, progress
@@ -23,18 +22,13 @@ _SCREENSHOT_SIZE = 640
 _BOXES_MEASURED = 1000  # enough for their median width
 
 
-def _charts(dataset: Dataset) -> dict[str, Any] | None:
+def _charts(dataset: Dataset) -> ChartStyle | None:
     """How `detect` should redraw a screenshot's candles for a detector that learnt from this dataset."""
     if dataset.manifest is None:
         return None
-    settings = dataset.manifest["settings"]
-    style = next((style for style in settings["styles"] if style != RANDOM), "yahoo")
-    return {
-        "style": style,
-        "candles": sum(settings["candles"]) // 2,
-        "reach": settings["reach"],
-        "context": settings["context"],
-    }
+    settings = dataset.manifest.settings
+    style = next((style for style in settings.styles if style != RANDOM), "yahoo")
+    return ChartStyle(style, sum(settings.candles) // 2, settings.reach, settings.context)
 
 
 def _size_for(dataset: Dataset) -> int:
@@ -94,21 +88,12 @@ def train_detector(
     from toolkit.learning.loop import to_onnx
 
     charts = _charts(dataset)
-    drawn = dataset.manifest["settings"]["size"] if dataset.manifest else (_size_for(dataset),) * 2
+    drawn = dataset.manifest.settings.size if dataset.manifest else (_size_for(dataset),) * 2
     width, height = (training.size or max(64, -(-side // 32) * 32) for side in drawn)
-    network, history = fit(
-        dataset, folder, training, (width, height), max(10, charts["reach"] if charts else 0), started
-    )
+    network, history = fit(dataset, folder, training, (width, height), max(10, charts.reach if charts else 0), started)
     plot_training(history, folder / "training_curves.png")
     graph = to_onnx(Exported(network), (torch.zeros(2, 3, height, width),), {"images": [0]})
     settings = asdict(training) | {"weights": training.weights and Path(training.weights).name}
-    info = {
-        "kind": KIND,
-        "names": dataset.names,
-        "arch": training.arch,
-        "charts": charts,
-        "training": settings,
-        "images_seen": history[-1]["images"],
-    }
+    info = DetectorMetadata(KIND, dataset.names, training.arch, charts, settings, int(history[-1]["images"]))
     save_detector(graph, (width, height), folder / MODEL, info)
     return history
