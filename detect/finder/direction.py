@@ -5,13 +5,34 @@ from __future__ import annotations
 import numpy as np
 from PIL import ImageColor
 
+from detect.finder.paints import names_first_paint, paint_logits
 from detect.finder.slots import Slots
 from toolkit.core.arguments import option
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import BoolArray, FloatArray, ImageArray
 from toolkit.core.errors import UsageError
 
-_GAPPINESS = np.array([0.01, 0.1, 0.35])  # usual opening gaps, in mean ranges: from crypto to daily stocks
-_SURE = 7.0
+_FALLS, _RISES = 0, 1
+_MARKET_GAPS = np.array(
+    [0.01, 0.1, 0.35]
+)  # ranges: the usual opening gap of three markets, from crypto to daily stocks
+_MIN_GAP_SCALE = 0.3  # pixels; even with no gap at all, edges are rounded
+_ROUNDS = 4  # of belief propagation: how many candles away evidence reaches
+
+# On a short crop with gaps the joins say little, and the usual colours decide.
+_JOIN_WEIGHT = 0.7  # of the joins' log likelihood, in choosing which paint rises
+_MAX_COLOUR_LOGIT = 3.5  # of the usual colours, so that clear joins overrule them on a chart where red rises
+_NEIGHBOUR_WEIGHT = 0.8  # of the joins against a candle's own paint
+_MAX_EVIDENCE = 30  # keeps `exp` from overflowing
+
+# Colour shows something else if candles join up much better without it. How much, in log likelihood:
+_MARGIN, _MARGIN_PER_CANDLE, _MARGIN_PER_STREAKY_CANDLE = 4, 0.55, 0.15
+# Real candles change direction about every second bar; an indicator's colours run on for longer.
+_STREAKY_CHANGES, _STREAKY_CANDLES = 0.27, 30  # changes for each candle; candles that it takes to tell
+
+_TELLING_BODY = 5  # pixels; the middle of a smaller body is too near its ends, where an ordinary candle opens
+_MIN_TELLING = 5  # such bodies
+_MIDDLE_PIXELS, _MIDDLE_BODIES = 0.9, 0.03  # together, how far from the middle the next candle may open
+_HEIKIN_ASHI_SHARE = 0.8  # of those candles
 
 
 def check_up(up: str | None) -> None:
@@ -26,99 +47,69 @@ def check_up(up: str | None) -> None:
 
 def is_heikin_ashi(candles: Slots) -> bool:
     """Each such candle opens in the middle of the last one's body."""
+    top, bottom = candles.body[:, :-1]
+    height, middle = bottom - top, (top + bottom) / 2
+    miss = np.abs(candles.body[:, 1:] - middle).min(0)
+    opens_there = miss < _MIDDLE_PIXELS + _MIDDLE_BODIES * height
+    telling = height > _TELLING_BODY
+    return bool(telling.sum() >= _MIN_TELLING and opens_there[telling].mean() > _HEIKIN_ASHI_SHARE)
+
+
+def _joins(candles: Slots, breaks: BoolArray, heikin_ashi: bool) -> FloatArray:
+    """The log likelihood of each opening gap: (markets, n - 1, last candle falls or rises, this one does)."""
     top, bottom = candles.body
-    body, middle = (bottom - top)[:-1], ((top + bottom) / 2)[:-1]
-    miss = np.minimum(np.abs(top[1:] - middle), np.abs(bottom[1:] - middle))
-    telling = body > 5
-    return bool(telling.sum() >= 5 and (miss < 0.9 + 0.03 * body)[telling].mean() > 0.8)
+    opens = np.stack([top, bottom], axis=1)  # (n, 2): if it falls, and if it rises
+    closes = np.stack([bottom, top], axis=1)
+    if heikin_ashi:  # the next one opens from its middle
+        closes[:] = closes.mean(1, keepdims=True)
+    gap = opens[1:, None, :] - closes[:-1, :, None]  # (n - 1, 2, 2)
+
+    body_error = candles.error[1:3].mean(0)
+    scale = _MARKET_GAPS[:, None] * candles.usual_range + _MIN_GAP_SCALE + body_error[1:] + body_error[:-1]
+    scale = scale[:, :, None, None]
+    log_likelihood = -1.5 * np.log1p((gap / scale) ** 2) - np.log(scale)  # Student's t: a rare wide gap costs little
+    return log_likelihood * ~breaks[1:, None, None]
 
 
-def _paint_logits(candles: Slots) -> Array:
-    """That each candle wears the first of the chart's two paints."""
-    weight = (candles.body_bottom - candles.body_top).clip(0.3, 3) ** 2
-    centred = candles.paint.T - np.average(candles.paint, 1, weight)
-    along = centred @ np.linalg.eigh((centred.T * weight) @ centred)[1][:, -1]
-    middle, spread = 0.0, 0.0
-    for _ in range(4):
-        high, low = (
-            (along * weight)[side].sum() / max(weight[side].sum(), 1e-9) for side in (along > middle, along <= middle)
-        )
-        middle, spread = (high + low) / 2, high - low
-    if spread < 1.6:  # one paint only
-        return np.full(len(along), _SURE / 2)
-    return ((along - middle) / spread * 14 * (weight / 9) ** 0.15).clip(-_SURE, _SURE)
-
-
-def _continuity(candles: Slots, breaks: Array, heikin_ashi: bool) -> Array:
-    """The log density of each opening gap: (gappiness, gaps, last candle falls or rises, this one does)."""
-    close, opens = candles.body[::-1, :-1].T, candles.body[:, 1:].T
-    close = np.repeat(close.mean(1, keepdims=True), 2, 1) if heikin_ashi else close
-    gap = opens[:, None, :] - close[:, :, None]
-    blur = candles.error[1:3].mean(0)
-    scale = (_GAPPINESS[:, None] * candles.usual_range + 0.3 + blur[1:] + blur[:-1])[..., None, None]
-    return (-1.5 * np.log1p((gap / scale) ** 2) - np.log(scale)) * ~breaks[1:, None, None]
-
-
-def _beliefs(own: Array, links: Array) -> Array:
-    """Each candle's logit of rising, given its own evidence and its neighbours' (belief propagation)."""
+def _beliefs(own: FloatArray, joins: FloatArray) -> FloatArray:
+    """Each candle's logit of rising, from its own and one market's (n - 1, 2, 2) joins: belief propagation."""
     from_left, from_right = np.zeros(len(own)), np.zeros(len(own))
-    for _ in range(4):
-        sent = np.logaddexp(links[:, 0], links[:, 1] + (own + from_left)[:-1, None])
-        from_left[1:] = sent[:, 1] - sent[:, 0]
-        sent = np.logaddexp(links[:, :, 0], links[:, :, 1] + (own + from_right)[1:, None])
-        from_right[:-1] = sent[:, 1] - sent[:, 0]
+    for _ in range(_ROUNDS):
+        message = np.logaddexp(joins[:, _FALLS], joins[:, _RISES] + (own + from_left)[:-1, None])
+        from_left[1:] = message[:, _RISES] - message[:, _FALLS]
+        message = np.logaddexp(joins[:, :, _FALLS], joins[:, :, _RISES] + (own + from_right)[1:, None])
+        from_right[:-1] = message[:, _RISES] - message[:, _FALLS]
     return own + from_left + from_right
 
 
-def _fit(rising: Array, links: Array) -> Array:
-    """How well the candles join up if `rising` holds, for each gappiness."""
+def _likelihood(rising: BoolArray, joins: FloatArray) -> FloatArray:
+    """(markets,): the log likelihood of all the opening gaps, if `rising` holds."""
     state = rising.astype(int)
-    return links[:, np.arange(len(state) - 1), state[:-1], state[1:]].sum(1)
-
-
-def _told(up: str, first_paint: Array, candles: Slots, image: Array) -> float:
-    """Above 0 if the first paint is the one that the user named."""
-    limit = np.array(image.shape[:2]) - 1
-    rows = candles.body.mean(0).astype(int).clip(0, limit[0])
-    inside, rim = (
-        image[rows, (candles.x + at * (candles.half_width - 0.6)).astype(int).clip(0, limit[1])].astype(float)
-        for at in (0.3, 1)
-    )
-    background = np.median(
-        image[(candles.high - 4).astype(int).clip(0, limit[0]), candles.x.astype(int).clip(0, limit[1])], 0
-    )
-    filled, outlined = (np.linalg.norm(part - background, axis=1) for part in (inside, rim))
-    if up in ("hollow", "filled"):
-        likeness = filled * (1 if up == "filled" else -1)
-    else:
-        likeness = -np.linalg.norm(
-            np.where((filled * 3 > outlined)[:, None], inside, rim) - ImageColor.getrgb(up)[:3], axis=1
-        )
-    if first_paint.all() or not first_paint.any():
-        return 0.0
-    return float(np.median(likeness[first_paint]) - np.median(likeness[~first_paint]))
+    return joins[:, np.arange(len(state) - 1), state[:-1], state[1:]].sum(1)
 
 
 def rising_logits(
-    candles: Slots, breaks: Array, heikin_ashi: bool, image: Array, up: str | None
-) -> tuple[Array, float, bool]:
+    candles: Slots, breaks: BoolArray, heikin_ashi: bool, image: ImageArray, up: str | None
+) -> tuple[FloatArray, float, bool]:
     """Each candle's logit of rising; the chance that all are the wrong way round; whether colour shows direction."""
-    paint, links = _paint_logits(candles), _continuity(candles, breaks, heikin_ashi)
-    fits = np.array([_fit(paint > 0, links), _fit(paint <= 0, links)])  # (which paint rises, gappiness)
-    # On a short crop with gaps the joins say little, and the usual colours decide.
-    evidence = 0.7 * float(fits[0].max() - fits[1].max()) + float(
-        np.clip(np.mean(np.sign(paint) * candles.up), -3.5, 3.5)
-    )
-    if up and (told := _told(up, paint > 0, candles, image)):
-        return paint * np.sign(told), 0.0, True
-    chosen = fits[int(evidence < 0)]
-    free = _beliefs(np.zeros(len(paint)), links[0])
-    # Real candles change direction about every second bar; an indicator's colours run on for longer.
-    streaky = len(paint) >= 30 and np.mean(np.diff(paint > 0)) < 0.27 and not heikin_ashi
-    if _fit(free > 0, links).max() > chosen.max() + (0.15 if streaky else 0.55) * len(paint) + 4:
-        return free, 0.0, False
-    return (
-        _beliefs(paint * np.sign(evidence or 1), 0.8 * links[chosen.argmax()]),
-        float(1 / (1 + np.exp(min(abs(evidence), 30)))),
-        True,
-    )
+    paint = paint_logits(candles)
+    first_paint = paint > 0
+    if up and (named := names_first_paint(up, first_paint, candles, image)):
+        return paint * np.sign(named), 0.0, True
+
+    joins = _joins(candles, breaks, heikin_ashi)
+    if_first_rises, if_second_rises = _likelihood(first_paint, joins), _likelihood(~first_paint, joins)
+    by_joins = float(if_first_rises.max() - if_second_rises.max())
+    by_colour = float(np.clip(np.mean(np.sign(paint) * candles.up), -_MAX_COLOUR_LOGIT, _MAX_COLOUR_LOGIT))
+    evidence = _JOIN_WEIGHT * by_joins + by_colour  # the logit that the first paint rises
+    with_paint = if_second_rises if evidence < 0 else if_first_rises
+
+    without_paint = _beliefs(np.zeros(len(paint)), joins[0])  # only a market without gaps can tell by itself
+    streaky = len(paint) >= _STREAKY_CANDLES and np.mean(np.diff(first_paint)) < _STREAKY_CHANGES and not heikin_ashi
+    per_candle = _MARGIN_PER_STREAKY_CANDLE if streaky else _MARGIN_PER_CANDLE
+    if _likelihood(without_paint > 0, joins).max() > with_paint.max() + per_candle * len(paint) + _MARGIN:
+        return without_paint, 0.0, False
+
+    own = -paint if evidence < 0 else paint
+    inverted = 1 / (1 + np.exp(min(abs(evidence), _MAX_EVIDENCE)))
+    return _beliefs(own, _NEIGHBOUR_WEIGHT * joins[with_paint.argmax()]), float(inverted), True

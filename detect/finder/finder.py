@@ -7,8 +7,10 @@ from functools import cache
 
 import numpy as np
 
+from detect.finder.breaks import breaks_of
+from detect.finder.charts import read_chains
 from detect.finder.direction import check_up, is_heikin_ashi, rising_logits
-from detect.finder.pieces import Piece, breaks_of, read_chains
+from detect.finder.pieces import Piece
 from detect.finder.spotting import spot
 from render.geometry import PixelCandles
 from toolkit.core.arrays import Array, sigmoid
