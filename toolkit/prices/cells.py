@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from toolkit.core.arguments import option
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import BoolArray, FloatArray
 from toolkit.core.errors import InputError
 
 TEXT = "string[pyarrow]"  # behaves alike in pandas 2 and 3, which `str` does not
@@ -20,23 +20,28 @@ _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _UNITS = {"K": 1e3, "M": 1e6, "B": 1e9}
 _GROUPED = r"-?[1-9]\d{0,2}(?:%s\d{2,3})*%s\d{3}"
 _SAMPLE = 2000  # rows that are enough to show how a column is written
+_EXACT_INTEGERS = 1e15  # a float holds every whole number up to here
 
 
 def as_text(column: pd.Series) -> pd.Series:
     """Each cell as text without spaces around it; "" where it is missing."""
     if column.dtype != TEXT and not isinstance(column.dtype, pd.StringDtype):
-        if pd.api.types.is_float_dtype(column) and (column.dropna().abs() < 1e15).all() and not (column % 1).any():
+        if (
+            pd.api.types.is_float_dtype(column)
+            and (column.dropna().abs() < _EXACT_INTEGERS).all()
+            and not (column % 1).any()
+        ):
             column = column.astype("Int64")  # one missing cell has turned 7203 into 7203.0
         column = column.astype(object).map(str).where(column.notna(), "")
     return column.astype(TEXT).fillna("").str.strip()
 
 
-def matches(text: pd.Series, pattern: str) -> Array:
+def matches(text: pd.Series, pattern: str) -> BoolArray:
     """Which cells are, as a whole, of this pattern. It is in Arrow's dialect, RE2, whatever pandas would choose."""
     return np.array(pc.match_substring_regex(pa.array(text, pa.large_string()), f"^(?:{pattern})$"), bool)
 
 
-def either(mask: Array, text: pd.Series, other: pd.Series | str | None) -> pd.Series:
+def either(mask: BoolArray, text: pd.Series, other: pd.Series | str | None) -> pd.Series:
     """`text` where the mask holds, and `other` elsewhere. In pandas 2.2, `where` fails on some Arrow columns."""
     kind = pa.large_string()
     rest = pa.array(other, kind) if isinstance(other, pd.Series) else pa.scalar(other, kind)
@@ -47,7 +52,7 @@ def sample(cells: pd.Series | pd.DataFrame, rows: int = _SAMPLE) -> pd.Series | 
     return cells.iloc[:: max(1, len(cells) // rows)]
 
 
-def is_instance(column: pd.Series, kinds: type | tuple[type, ...]) -> Array:
+def is_instance(column: pd.Series, kinds: type | tuple[type, ...]) -> BoolArray:
     return np.array([isinstance(cell, kinds) for cell in column.to_numpy(object)], bool)
 
 
@@ -75,17 +80,18 @@ def decimal_mark(cells: pd.DataFrame) -> str:
         if not hundreds:
             example = text[commas].iloc[0]
             raise InputError(
-                f"the comma in {example} may mark thousands or decimals; say which with {option('decimal')}"
+                f"the comma in {example} may mark thousands or decimals; "
+                f"give {option('decimal', '.')} if it marks thousands, or {option('decimal', ',')} if decimals"
             )
         return "."
     return "," if hundreds and matches(text, r"\d{1,3}|\d\.\d{3}").all() else "."
 
 
-def _floats(text: pd.Series) -> Array:
+def _floats(text: pd.Series) -> FloatArray:
     return np.array(pa.array(text).cast(pa.float64()), float)
 
 
-def _from_text(text: pd.Series, decimal: str) -> Array:
+def _from_text(text: pd.Series, decimal: str) -> FloatArray:
     values = np.full(len(text), np.nan)
     bare = matches(text, _NUMBER) if decimal == "." else np.zeros(len(text), bool)
     values[bare] = _floats(text[bare])
@@ -100,7 +106,7 @@ def _from_text(text: pd.Series, decimal: str) -> Array:
     return values
 
 
-def numbers(column: pd.Series, decimal: str = ".") -> Array:
+def numbers(column: pd.Series, decimal: str = ".") -> FloatArray:
     """NaN where a cell holds no number. Currency signs, thousands marks and K, M or B are understood."""
     if pd.api.types.is_numeric_dtype(column):
         return np.array(column.to_numpy(float, na_value=np.nan))

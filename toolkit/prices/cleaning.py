@@ -11,7 +11,8 @@ from toolkit.core.candles import Candles
 from toolkit.core.errors import InputError
 from toolkit.prices.notes import Notes
 from toolkit.prices.outliers import BLOCK, blocks, splits, wild_bars
-from toolkit.prices.spacing import bar_steps, commonest, holes, runs, spelled
+from toolkit.prices.spacing import bar_steps, commonest, holes, runs
+from toolkit.prices.timeframes import spell_timeframe
 
 MIN_TICKS = 3  # bars that average fewer show rounding, not shape
 _RECENT_BARS = 7  # over which that average is taken
@@ -57,7 +58,9 @@ def _spacing_breaks(candles: Candles, notes: Notes) -> Array:
     steps = bar_steps(instants)
     main = commonest(steps)
     other = steps != main
-    notes.count(candles.symbol, other.sum(), f"bars of another timeframe than {spelled(main)} yield no patterns")
+    notes.count(
+        candles.symbol, other.sum(), f"bars of another timeframe than {spell_timeframe(main)} yield no patterns"
+    )
     if (~other).sum() > 1:
         breaks[~other] = holes(instants[~other])
     after_other = np.r_[False, other[:-1]]

@@ -17,6 +17,10 @@ from toolkit.prices.tables import DATE, FIGURE, NotPrices, Table, filled, filled
 from toolkit.prices.times import CLOCK
 from toolkit.prices.wide import one_row_sets, under_tickers, unmerged
 
+_DATE_DIGITS = 8  # as in 20240112; a shorter number in the first column counts rows
+_MOSTLY = 0.9  # of rows in which a column lies between low and high, for it to be a price
+_MAX_UNNAMED = 3  # columns that a header may leave out before its prices
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -75,11 +79,13 @@ def _by_position(row: list[str], header: list[str]) -> Columns:
     """Without names: a row counter and a ticker perhaps, the time in one column or two, then the usual order."""
     cells = [cell.strip() for cell in row[: filled_width(row)]]
     unnumbered = bool(header) and header[0].strip() in ("", "Unnamed: 0")
-    counts_rows = cells[0].isdigit() and len(cells[0]) < 8 and (unnumbered or DATE.match("".join(cells[1:2])))
+    counts_rows = (
+        cells[0].isdigit() and len(cells[0]) < _DATE_DIGITS and (unnumbered or DATE.match("".join(cells[1:2])))
+    )
     names = ["-"] if counts_rows and len(cells) > 5 else []
     if re.fullmatch(r"[A-Za-z^][\w.=^/-]*", cells[len(names)]):
         names.append("symbol")
-    two_columns = re.fullmatch(CLOCK, "".join(cells[len(names) + 1 :][:1]))
+    two_columns = len(cells) > len(names) + 1 and re.fullmatch(CLOCK, cells[len(names) + 1])
     names += ["date", "time"] if two_columns else ["time"]
     return {role: n for n, role in enumerate([*names, *FIELDS, "volume"][: len(cells)]) if role != "-"}
 
@@ -92,7 +98,7 @@ def _past_average(columns: Columns, body: list[list[str]]) -> Columns:
     low, high, sixth = (
         numbers(pd.Series([row[columns[role]] for row in wider], dtype=TEXT)) for role in ("low", "high", "volume")
     )
-    is_price = ((low <= sixth) & (sixth <= high)).sum() > 0.9 * len(body)
+    is_price = ((low <= sixth) & (sixth <= high)).sum() > _MOSTLY * len(body)
     return columns | {"volume": columns["volume"] + 1} if is_price else columns
 
 
@@ -139,7 +145,7 @@ def _widened(header: list[str], body: list[list[str]]) -> list[str]:
     rows = [row for row in body if filled_width(row) == width]
     first_price = min(_roles(names)[name] for name in FIELDS)
     choices = [names]
-    for count in range(1, min(width - len(names), 3) + 1):
+    for count in range(1, min(width - len(names), _MAX_UNNAMED) + 1):
         choices += [names[:at] + [""] * count + names[at:] for at in range(first_price, -1, -1)]
 
     def merit(choice: list[str]) -> tuple[int, int]:

@@ -54,7 +54,11 @@ def meaning(header: str) -> tuple[str, float] | None:
     extras = [word for word in words if word in _QUALIFIERS]
     rest = [word for word in words if word not in extras]
     found = _WORDS.get("volume" if rest[:1] == ["volume"] else "".join(rest))
-    return found and (found[0], found[1] + 0.1 + sum(_QUALIFIERS.index(word) for word in extras) / 20)
+    if not found:
+        return None
+    # Ranks are whole numbers, so these fractions only order the headers that have the same word.
+    role, rank = found
+    return role, rank + 0.1 + sum(_QUALIFIERS.index(word) for word in extras) / 20
 
 
 def role_of(header: str) -> str | None:

@@ -9,16 +9,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import Array, IntArray
 from toolkit.core.candles import Candles
 from toolkit.prices.headers import INSTRUMENT_WORDS
 from toolkit.prices.names import Origin, answers_to
 from toolkit.prices.notes import Notes
 from toolkit.prices.rows import Rows, Source
 from toolkit.prices.series import differ
-from toolkit.prices.spacing import DAY, MINUTE, bar_steps, commonest, milliseconds, spelled
+from toolkit.prices.spacing import bar_steps, commonest, milliseconds
+from toolkit.prices.timeframes import DAY, MINUTE, spell_timeframe
 
 _REVISED = 0.1  # the share of common bars that a vendor may have corrected between two downloads
+_UNFINISHED = 0.25  # the share of all rows that unfinished last bars may be, or the files are too short to tell
+_REGULAR = 0.25  # the share of pauses that are one step long; with less, rows under a minute apart are ticks
+_TICKS = 1  # their step, in milliseconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +44,13 @@ class Instrument:
         return f"{self.origins[0].label}, {self.name}" if len(self.origins) == 1 else self.name
 
 
-def _grouped(keys: Array) -> Iterator[Array]:
+def _grouped(keys: Array) -> Iterator[IntArray]:
     """The positions of each distinct key, in the order of their first appearance."""
     codes = pd.factorize(keys)[0]
     yield from np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
 
 
-def _clashes(rows: Rows, *keys: Array) -> int:
+def _clashes(rows: Rows, *keys: IntArray) -> int:
     """How many rows have the time and the keys of another row, but not its prices."""
     clock = milliseconds(np.asarray(rows.candles.instants))
     order = np.lexsort((clock, *keys))
@@ -58,7 +62,7 @@ def _clashes(rows: Rows, *keys: Array) -> int:
 def _instruments(rows: Rows) -> Iterator[tuple[str, Rows]]:
     """Where rows of one table share a time, another column may say that one is a share and the other a bond."""
     clashes = _clashes(rows, rows.source) if rows.labels and rows.candles.time is not None else 0
-    keys: list[Array] = []
+    keys: list[IntArray] = []
     words: list[Array] = []
     known = [header for header in INSTRUMENT_WORDS if header in rows.labels]
     for header in known + [header for header in rows.labels if header not in known]:
@@ -87,7 +91,7 @@ def _agree(rows: Rows) -> bool:
         return True
     clashes = (shared & differ(rows.candles.ohlc[:, order])).sum()
     seams = len(np.unique(rows.source)) - 1  # each download may have ended on an unfinished bar
-    return bool(clashes <= _REVISED * shared.sum() or (clashes <= seams and clashes < len(rows) / 4))
+    return bool(clashes <= _REVISED * shared.sum() or (clashes <= seams and clashes < _UNFINISHED * len(rows)))
 
 
 def _step(source: Source) -> int:
@@ -97,8 +101,8 @@ def _step(source: Source) -> int:
     if len(times) <= 2:
         return 0
     step = commonest(bar_steps(times))
-    ticks = step < MINUTE and (np.diff(milliseconds(times)) == step).mean() < 0.25  # they keep to no timeframe
-    return 1 if ticks else step
+    ticks = step < MINUTE and (np.diff(milliseconds(times)) == step).mean() < _REGULAR
+    return _TICKS if ticks else step
 
 
 class _Pool:
@@ -115,7 +119,7 @@ class _Pool:
             shown = self.steps[own & (self.steps > 0)]
             self.steps[own & (self.steps == 0)] = commonest(shown) if len(shown) else DAY
 
-    def _parted(self, rows: Rows, keys: Array) -> list[Rows]:
+    def _parted(self, rows: Rows, keys: IntArray) -> list[Rows]:
         own = keys[rows.source]
         return [rows] if (own == own[0]).all() else [rows[part] for part in _grouped(own)]
 
@@ -137,8 +141,12 @@ class _Pool:
         first, ticker = self.sources[numbers[0]], rows.ticker[0]
         alone = len(numbers) == 1 and first.alone
         # The file's name says more than its one ticker: it may hold the timeframe.
-        by_ticker = first.ticker_column or not first.alone
-        name = (first.origin.name or ticker) if alone else ticker if by_ticker else first.origin.family[-1]
+        if alone:
+            name = first.origin.name or ticker
+        elif first.ticker_column or not first.alone:
+            name = ticker
+        else:
+            name = first.origin.family[-1]
         if kind:
             name = ":".join(filter(None, (ticker or name, kind)))
         origins = tuple(self.sources[n].origin for n in numbers)
@@ -156,7 +164,7 @@ class _Pool:
 def _told_apart(found: list[Instrument]) -> list[Instrument]:
     """Series of one name get their timeframe, their file or their folder added, whichever differs first."""
     additions = (
-        lambda one: f"_{spelled(one.step)}" if one.step else "",
+        lambda one: f"_{spell_timeframe(one.step)}" if one.step else "",
         lambda one: f":{one.origins[0].family[-1]}",
         lambda one: f":{''.join(one.origins[0].folders[-1:])}",
         lambda one: f":{one.origins[0].label}",
@@ -185,7 +193,7 @@ def instruments(sources: Sequence[Source], notes: Notes) -> list[Instrument]:
 
 
 def chosen(found: list[Instrument], symbol: str | None) -> list[Instrument]:
-    """Those that --symbol picks, by their name, their ticker, or their sheet or JSON key."""
+    """Those that `symbol` picks, by their name, their ticker, or their sheet or JSON key."""
     picked = []
     for one in found:
         if answers_to(one.name, symbol):

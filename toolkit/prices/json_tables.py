@@ -135,7 +135,7 @@ def _search(node: Any, name: str, depth: int) -> Iterator[tuple[str, Table]]:
 
 
 def _any_records(document: Any) -> list[tuple[str, Table]]:
-    """The longest list of records at the top or under a key, so that --columns can name their keys."""
+    """The longest list of records at the top or under a key, so that `columns` can name their keys."""
     lists = [
         value for value in (document.values() if isinstance(document, dict) else [document]) if isinstance(value, list)
     ]

@@ -8,9 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from toolkit.core.arguments import option
-from toolkit.prices.splits import TIMEFRAME
-from toolkit.prices.times import UnclearDateOrder
+from toolkit.prices.timeframes import TIMEFRAME
+from toolkit.prices.times import UnclearDateOrder, date_order_hint
 
 _YEAR = r"(?:19|20)\d\d"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
@@ -72,13 +71,13 @@ def day_in_name(name: str, date_order: str | None) -> tuple[datetime.date, str |
                 days[day] = None if day in days else order
     if len(days) > 1:
         raise UnclearDateOrder(
-            f"the date in its name, {spelled[0]}, may be day first or month first; say which with {option('date_order', 'dmy')} or mdy"
+            f"the date in its name, {spelled[0]}, may be day first or month first; {date_order_hint()}"
         )
     return days.popitem() if days else None
 
 
 def answers_to(name: str, wanted: str | None) -> bool:
-    """Whether --symbol picks this name. EURUSD picks EURUSD_1h and EURUSD-1h, and SBIN picks SBIN:EQ."""
+    """Whether `wanted` picks this name. EURUSD picks EURUSD_1h and EURUSD-1h, and SBIN picks SBIN:EQ."""
     if not wanted:
         return True
     name, wanted = name.casefold(), wanted.casefold()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import BoolArray, FloatArray, IntArray
 from toolkit.core.candles import Candles
 
 BLOCK = 500  # bars over which tick size and volatility count as steady
@@ -33,19 +33,20 @@ _LIMITS = (
 )
 
 
-def _spread(mask: Array, bars: int) -> Array:
+def _spread(mask: BoolArray, bars: int) -> BoolArray:
+    """The mask, widened by `bars` on each side."""
     return np.convolve(mask, np.ones(2 * bars + 1))[bars:-bars] > 0
 
 
-def around_zero(ohlc: Array) -> tuple[Array, Array]:
+def around_zero(ohlc: FloatArray) -> tuple[BoolArray, BoolArray]:
     """The bars that really trade below zero, as oil and spreads do, and those for which 0 is a likely price.
 
     A lone negative bar, or the same -1 again, is a vendor's placeholder or a lost digit, and changes nothing.
     """
-    below: Array = np.fmin.reduce(ohlc) < 0
+    low = np.fmin.reduce(ohlc)
+    below = low < 0
     if not below.any():
         return below, below
-    low = np.fmin.reduce(ohlc)
     pairs = below[1:] & below[:-1] & (low[1:] != low[:-1])
     fell_through = (ohlc[0] > 0) & (low < ohlc[3]) & (ohlc[3] < 0)
     below = np.r_[pairs, False] | np.r_[False, pairs] | fell_through
@@ -57,22 +58,22 @@ def around_zero(ohlc: Array) -> tuple[Array, Array]:
     return below, _spread(small | crossing, 1)
 
 
-def _has_ratios(ohlc: Array) -> Array:
+def _has_ratios(ohlc: FloatArray) -> BoolArray:
     """Near or below zero, one price being twice another means nothing."""
     below, near = around_zero(ohlc)
     return ~_spread(below | near, _AROUND) if below.any() else ~below
 
 
-def _suspects(ohlc: Array) -> Array:
+def _suspects(ohlc: FloatArray) -> IntArray:
     """The bars that reach far from a neighbour at all."""
     high, low = ohlc[1], ohlc[2]
     far = np.maximum(high[1:], high[:-1]) > _LIMITS[-1].factor * np.minimum(low[1:], low[:-1])
-    return (
-        np.flatnonzero((np.r_[far, False] | np.r_[False, far]) & _has_ratios(ohlc)) if far.any() else np.zeros(0, int)
-    )
+    if not far.any():
+        return np.zeros(0, int)
+    return np.flatnonzero((np.r_[far, False] | np.r_[False, far]) & _has_ratios(ohlc))
 
 
-def _surroundings(candles: Candles, bars: Array) -> tuple[Array, Array, Array]:
+def _surroundings(candles: Candles, bars: IntArray) -> tuple[FloatArray, FloatArray, FloatArray]:
     """The usual close, true range and volume before and after each of `bars`, each of shape (2, bars)."""
     last, away = len(candles) - 1, np.arange(1, _AROUND + 1)
     before, after = bars[:, None] - away, bars[:, None] + away
@@ -89,15 +90,16 @@ def _surroundings(candles: Candles, bars: Array) -> tuple[Array, Array, Array]:
     return np.median(candles.close[sides], axis=2), usual_range, np.median(volume, axis=2)
 
 
-def _held_near_an_end(candles: Candles, bars: Array) -> Array:
+def _held_near_an_end(candles: Candles, bars: IntArray) -> BoolArray:
     """Near an end, few bars can confirm a real move, so it is enough that a neighbour trades at the same level."""
     last, factor = len(candles) - 1, _LIMITS[-1].factor
-    neighbours = candles.close[np.array([np.abs(bars - 1), last - np.abs(last - bars - 1)])]
+    before, after = np.where(bars > 0, bars - 1, 1), np.where(bars < last, bars + 1, last - 1)  # an end has only one
+    neighbours = candles.close[np.array([before, after])]
     within = (candles.high[bars] < factor * neighbours.max(0)) & (candles.low[bars] * factor > neighbours.min(0))
     return within & ((bars < _AROUND) | (bars > last - _AROUND))
 
 
-def wild_bars(candles: Candles) -> Array:
+def wild_bars(candles: Candles) -> BoolArray:
     """Bars with a price far from those before and after, while the market around them took no notice."""
     wild = np.zeros(len(candles), bool)
     bars = _suspects(candles.ohlc)
@@ -123,7 +125,7 @@ def blocks(bars: int) -> list[slice]:
     return [slice(max(0, min(start, bars - BLOCK)), start + BLOCK) for start in range(0, bars, BLOCK)]
 
 
-def splits(ohlc: Array) -> Array:
+def splits(ohlc: FloatArray) -> BoolArray:
     """Bars that open a split's distance from the last close."""
     opens, closes = ohlc[0, 1:], ohlc[3, :-1]
     jumps = np.r_[False, (opens > _SPLIT_FACTOR * closes) | (closes > _SPLIT_FACTOR * opens)]

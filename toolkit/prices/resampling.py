@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from toolkit.core.arguments import option
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import BoolArray, IntArray
 from toolkit.core.candles import Candles
 from toolkit.core.errors import InputError, UsageError
 from toolkit.prices.cleaning import fillers
@@ -17,43 +17,32 @@ from toolkit.prices.notes import Notes
 from toolkit.prices.outliers import splits, wild_bars
 from toolkit.prices.sessions import sessions
 from toolkit.prices.settings import Reading
-from toolkit.prices.spacing import (
-    CLOSURE,
-    DAY,
-    FIRST_MONDAY,
-    HOUR,
-    MINUTE,
-    MONTH,
-    WEEK,
-    bar_steps,
-    commonest,
-    holes,
-    milliseconds,
-    runs,
-    spelled,
-)
+from toolkit.prices.spacing import CLOSURE, FIRST_MONDAY, bar_steps, commonest, holes, milliseconds, runs
+from toolkit.prices.timeframes import DAY, HOUR, MINUTE, MONTH, WEEK, parse_timeframe, spell_timeframe
 from toolkit.prices.times import parse_times
 
-_UNITS = {"s": 1000, "m": MINUTE, "min": MINUTE, "h": HOUR, "d": DAY, "w": WEEK, "wk": WEEK, "mo": MONTH, "mn": MONTH}
 _PADDING = HOUR  # without volume, a shorter run at one price is taken for real trades
+_NOON = 12 * HOUR
+_CLOSED_SATURDAYS = 0.02  # the share of bars on a Saturday; a market that is always open has 0.14
+_OFF_GRID = 0.6  # the share of pauses that are no whole number of steps, beyond which rows are ticks
+_SAME_TIMEFRAME = 1.2  # a bin under this many steps long holds one bar, so there is nothing to merge
+_STUB = 3  # a stub covers less than one part in this many of the usual bin
 
 
 @dataclass(frozen=True, eq=False)
 class _Bins:
     """For each finer bar, in milliseconds on a clock on which the market always opens at the same time."""
 
-    clock: Array  # its start
-    step: Array  # its length
-    begin: Array  # its bin's
-    end: Array
-    shift: Array  # what to add for the file's clock
+    clock: IntArray  # its start
+    step: IntArray  # its length
+    begin: IntArray  # its bin's
+    end: IntArray
+    shift: IntArray  # what to add for the file's clock
 
 
 def _length(timeframe: str) -> int:
-    """From 15m, 4h, 1d, 1w or 1mo; MetaTrader's M15 and H4 too."""
-    text = re.sub(r"^([a-z]+)(\d+)$", r"\2\1", re.sub(r"^1M$", "1mo", timeframe.strip()).lower())
-    match = re.fullmatch(r"([1-9]\d{0,4})([a-z]+)", text)
-    length = int(match[1]) * _UNITS.get(match[2], 0) if match else 0
+    """Of a timeframe that bins can be made for."""
+    length = parse_timeframe(timeframe)
     if not length or (length > DAY and length not in (WEEK, MONTH)):
         raise UsageError(f"{option('timeframe', timeframe)} is not one such as 5m, 15m, 1h, 4h, 1d, 1w or 1mo")
     return length
@@ -62,7 +51,7 @@ def _length(timeframe: str) -> int:
 def _told_start(told: str) -> int:
     match = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)", told)
     if not match:
-        raise UsageError(f"{option('session_start')} is a time of day, such as 09:30")
+        raise UsageError(f"{option('session_start')} is a time of day such as 09:30, not {told!r}")
     return int(match[1]) * HOUR + int(match[2]) * MINUTE
 
 
@@ -74,23 +63,25 @@ def _in_zone(candles: Candles, zone: str) -> Candles:
     return replace(candles, time=times.clock, utc_offset=times.utc_offset)
 
 
-def _edges(clock: Array, length: int, start: int) -> tuple[Array, Array]:
+def _edges(clock: IntArray, length: int, start: int) -> tuple[IntArray, IntArray]:
     """The start and end of each bar's bin."""
     day = (clock - start) // DAY * DAY
     if length <= DAY:
         begin = day + start + (clock - start - day) // length * length
         return begin, np.minimum(begin + length, day + start + DAY)
-    day += DAY * (start > 12 * HOUR)  # an evening open belongs to the next day
+    if start > _NOON:  # an evening open belongs to the next day
+        day += DAY
     if length == MONTH:
         month = day.astype("datetime64[ms]").astype("datetime64[M]")
         return milliseconds(month), milliseconds(month + 1)
-    # Where Saturdays are closed, Sunday evening opens the coming week.
-    day += DAY * (((day - FIRST_MONDAY) % WEEK == 5 * DAY).mean() < 0.02)
+    on_saturday = (day - FIRST_MONDAY) % WEEK == 5 * DAY
+    if on_saturday.mean() < _CLOSED_SATURDAYS:  # then Sunday evening opens the coming week
+        day += DAY
     begin = (day - FIRST_MONDAY) // WEEK * WEEK + FIRST_MONDAY
     return begin, begin + WEEK
 
 
-def _bins(candles: Candles, steps: Array, length: int, reading: Reading, notes: Notes) -> _Bins:
+def _bins(candles: Candles, steps: IntArray, length: int, reading: Reading, notes: Notes) -> _Bins:
     """Markets that close every night count bins from their open, and the others from midnight."""
     clock = milliseconds(np.asarray(candles.time)) - steps * reading.close_stamped
     start, shift, early = 0, np.zeros(len(clock), np.int64), 0
@@ -101,7 +92,9 @@ def _bins(candles: Candles, steps: Array, length: int, reading: Reading, notes: 
         start, shift[intraday] = market.open, market.shift
         early = CLOSURE // 2 if length >= DAY else 0  # a trade just before the open is of the coming day
     clock = clock - shift
-    begin, end = _edges(np.where(intraday, clock + early, clock + start * bool(early)), length, start)
+    # Daily rows are stamped at midnight, before the open, and would otherwise fall into the day before.
+    binned_at = np.where(intraday, clock + early, clock + start) if early else clock
+    begin, end = _edges(binned_at, length, start)
 
     starts = " or ".join(f"{at // HOUR:02}:{at % HOUR // MINUTE:02}" for at in (start + np.unique(shift)) % DAY)
     rule = {WEEK: "on Mondays", MONTH: "on the 1st"}.get(length, f"each day from {starts}")
@@ -110,19 +103,19 @@ def _bins(candles: Candles, steps: Array, length: int, reading: Reading, notes: 
     return _Bins(clock, steps, begin, end, shift * (length <= DAY))
 
 
-def _fine_enough(candles: Candles, length: int, reading: Reading, notes: Notes) -> tuple[Candles, Array]:
+def _fine_enough(candles: Candles, length: int, reading: Reading, notes: Notes) -> tuple[Candles, IntArray]:
     """The bars that fit into a bin, and each one's timeframe."""
     instants = np.asarray(candles.instants)
     steps = bar_steps(instants)
-    ticks = (np.diff(milliseconds(instants)) % steps[:-1] != 0).mean() > 0.6  # they keep to no grid
+    ticks = (np.diff(milliseconds(instants)) % steps[:-1] != 0).mean() > _OFF_GRID
     fit = (steps <= length) & ((length % steps == 0) | (length >= DAY) | ticks)
     if not fit.any():
-        raise InputError(f"bars {spelled(commonest(steps))} apart cannot be made into {reading.timeframe} bars")
+        raise InputError(f"bars {spell_timeframe(commonest(steps))} apart cannot be made into {reading.timeframe} bars")
     notes.count(candles.symbol, (~fit).sum(), f"rows dropped: of a timeframe that makes no {reading.timeframe} bars")
     return candles.broken_at(~fit).kept(fit), steps[fit]
 
 
-def _padding(candles: Candles) -> Array:
+def _padding(candles: Candles) -> BoolArray:
     padding = fillers(candles)
     if candles.volume is None or not (candles.volume > 0).any():
         instants = milliseconds(np.asarray(candles.instants))
@@ -131,7 +124,7 @@ def _padding(candles: Candles) -> Array:
     return padding
 
 
-def _breaks(candles: Candles, steps: Array, length: int, notes: Notes) -> Array:
+def _breaks(candles: Candles, steps: IntArray, length: int, notes: Notes) -> BoolArray:
     """The finer bars' breaks. A bin would hide a split, and a hole of half its length or more."""
     jumps = splits(candles.ohlc)
     notes.count(candles.symbol, jumps.sum(), "breaks at split-sized jumps among the finer bars")
@@ -142,7 +135,7 @@ def _breaks(candles: Candles, steps: Array, length: int, notes: Notes) -> Array:
     return candles.breaks | jumps | gaps
 
 
-def _merged(candles: Candles, bins: _Bins, first: Array, last: Array) -> Candles:
+def _merged(candles: Candles, bins: _Bins, first: IntArray, last: IntArray) -> Candles:
     ohlc = [
         candles.open[first],
         np.maximum.reduceat(candles.high, first),
@@ -158,7 +151,7 @@ def _merged(candles: Candles, bins: _Bins, first: Array, last: Array) -> Candles
     )  # fmt: skip
 
 
-def _whole(bins: _Bins, first: Array, last: Array, length: int, name: str, notes: Notes) -> Array:
+def _whole(bins: _Bins, first: IntArray, last: IntArray, length: int, name: str, notes: Notes) -> BoolArray:
     """Which bins to keep. A stub is the scrap that a market's open or close leaves, such as Sunday evening."""
     rows, reached = last - first + 1, bins.clock[last] + bins.step[last]
     covered = reached - bins.clock[first]
@@ -167,11 +160,13 @@ def _whole(bins: _Bins, first: Array, last: Array, length: int, name: str, notes
     for step in np.unique(bins.step[first]):  # a daily row covers 24 hours, and a day of hourly rows 7
         alike = bins.step[first] == step
         usual[alike] = np.median(covered[alike])
-    keep = (covered * 3 >= usual) | ~(closed[:-1] | closed[1:])
+    beside_a_closure = closed[:-1] | closed[1:]
+    keep = (covered * _STUB >= usual) | ~beside_a_closure
     notes.count(name, rows[~keep].sum(), "rows dropped: stubs, under a third of the usual bin")
 
     short = bins.end[first] - reached  # how much of each bin lies after its last bar
-    peers = short[:-1][(bins.begin[first[:-1]] % DAY == bins.begin[-1] % DAY) & (bins.step[last[:-1]] == bins.step[-1])]
+    same_time_of_day = bins.begin[first[:-1]] % DAY == bins.begin[-1] % DAY
+    peers = short[:-1][same_time_of_day & (bins.step[last[:-1]] == bins.step[-1])]  # earlier bins like the last one
     if keep[-1] and short[-1] > (max(0, np.median(peers)) if len(peers) else 0):
         keep[-1] = False
         notes.count(name, rows[-1], "rows dropped: the unfinished last bin")
@@ -189,7 +184,7 @@ def resample(candles: Candles, reading: Reading, notes: Notes) -> Candles:
     if reading.timezone:
         candles = _in_zone(candles, reading.timezone)
     candles, steps = _fine_enough(candles, length, reading, notes)
-    if length < 1.2 * steps.min() and not (reading.timezone or reading.close_stamped):
+    if length < _SAME_TIMEFRAME * steps.min() and not (reading.timezone or reading.close_stamped):
         return candles
     if np.ptp(candles.ohlc) == 0:
         raise InputError("prices are constant, so there are no candles")

@@ -6,47 +6,60 @@ from dataclasses import replace
 
 import numpy as np
 
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import BoolArray, IntArray, TimeArray
 from toolkit.core.candles import Candles
 from toolkit.prices.notes import Notes
+from toolkit.prices.timeframes import DAY, HOUR, MINUTE, MONTH, WEEK
 
-MINUTE, HOUR, DAY = 60_000, 3_600_000, 86_400_000  # all arithmetic is in milliseconds
-WEEK, MONTH = 7 * DAY, 31 * DAY
-FIRST_MONDAY = 4 * DAY
+FIRST_MONDAY = 4 * DAY  # of 1970; all arithmetic is in milliseconds since then
 CLOSURE = 4 * HOUR  # a longer pause is a night, not a lunch break
 _CHANCE = 1e-6  # that thin trading alone spaces a run of bars like a coarser timeframe
 _RARE = 0.05  # the share of bars under which a time of day is no usual stamp
+_ON_A_GRID = 0.75  # the share of bars with a usual stamp; with less, they are ticks, or stamped with their first trade
+_DAYS_IN_A_WEEK, _DAYS_IN_A_MONTH = (
+    (6, 8),
+    (27, 34),
+)  # from one stamp to the next, which a holiday or a weekend can move
+_MAX_TIMEFRAMES = 8  # the commonest longer pauses, which are tried as another timeframe
+_MIN_RUN = 3  # pauses of that timeframe in a row, however unlikely fewer would be
+_HOLE = 4  # times the closure that recurs about every second week
+_WEEKS_TO_RECUR = 4  # a shorter series does not show its nights and weekends recurring
+_LONG_WEEKEND = 4 * DAY
+_NEARLY_A_STEP = 0.85  # of the timeframe; a month of 28 days is 0.9 of MONTH
+_MIN_BARS = 5  # that show a timeframe, apart from a live quote
 
 
-def milliseconds(times: Array) -> Array:
+def milliseconds(times: TimeArray) -> IntArray:
     return times.astype("datetime64[ms]", copy=False).view(np.int64)
 
 
-def runs(mask: Array) -> tuple[Array, Array]:
+def runs(mask: BoolArray) -> tuple[IntArray, IntArray]:
     """Where each run of True starts, and where it stops."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
     return edges[::2], edges[1::2]
 
 
-def _pauses(instants: Array) -> Array:
+def _pauses(instants: TimeArray) -> IntArray:
     """From each bar to the next, evened out: days differ by daylight saving, and weeks and months by holidays."""
     pauses = np.diff(milliseconds(instants))
     long = np.flatnonzero(pauses >= DAY - HOUR)
     days = (pauses[long] + HOUR) // DAY
     even = np.where(np.abs(pauses[long] - days * DAY) <= HOUR, days * DAY, pauses[long])
-    even[(days >= 6) & (days <= 8) & (even % DAY == 0)] = WEEK
-    even[(days >= 27) & (days <= 34) & (even % DAY == 0)] = MONTH
+    whole_days = even % DAY == 0
+    for length, (fewest, most) in ((WEEK, _DAYS_IN_A_WEEK), (MONTH, _DAYS_IN_A_MONTH)):
+        even[whole_days & (days >= fewest) & (days <= most)] = length
     pauses[long] = even
     return pauses
 
 
-def _step(pauses: Array) -> int:
+def _step(pauses: IntArray) -> int:
     """Nights and gaps only lengthen pauses, so the timeframe is among the short ones."""
-    step = int(np.partition(pauses, (len(pauses) - 1) // 4)[(len(pauses) - 1) // 4])
+    quartile = (len(pauses) - 1) // 4
+    step = int(np.partition(pauses, quartile)[quartile])
     return DAY if DAY < step < WEEK else step
 
 
-def bar_steps(instants: Array) -> Array:
+def bar_steps(instants: TimeArray) -> IntArray:
     """Each bar's timeframe. It varies where daily history has been joined to hourly bars, say."""
     pauses = _pauses(instants)
     repeated = pauses[1:][pauses[1:] == pauses[:-1]]
@@ -55,14 +68,15 @@ def bar_steps(instants: Array) -> Array:
     longer = pauses > finest
     in_long_runs = pauses[1:-1][longer[:-2] & longer[1:-1] & longer[2:]]
     values, counts = np.unique(in_long_runs, return_counts=True)
-    for step in np.sort(values[np.argsort(-counts)[:8]]):
+    for step in np.sort(values[np.argsort(-counts)[:_MAX_TIMEFRAMES]]):
         if DAY % step and step not in (WEEK, MONTH):
             continue
         whole = (pauses % step == 0) | ((pauses > step) & (step >= WEEK))
-        starts, stops = runs(whole | ((pauses > max(step, CLOSURE)) & (step < DAY)))
-        exact = np.r_[0, np.cumsum(pauses == step)]
+        overnight = (pauses > max(step, CLOSURE)) & (step < DAY)
+        starts, stops = runs(whole | overnight)  # stretches that could be of this timeframe
+        exact = np.r_[0, np.cumsum(pauses == step)]  # pauses of just one step, so far
         # Thin trading puts one bar in every step / steps on this step's grid.
-        needed = np.maximum(3, np.log(_CHANCE) / np.log(np.minimum(steps[starts] / step, 0.5)))
+        needed = np.maximum(_MIN_RUN, np.log(_CHANCE) / np.log(np.minimum(steps[starts] / step, 0.5)))
         found = exact[stops] - exact[starts] >= needed
         for start, stop in zip(starts[found], stops[found], strict=True):
             last_is_whole = stop == len(pauses) or pauses[stop] >= step
@@ -70,42 +84,38 @@ def bar_steps(instants: Array) -> Array:
     return steps
 
 
-def commonest(values: Array) -> int:
+def commonest(values: IntArray) -> int:
     if (values == values[0]).all():
         return int(values[0])
     distinct, counts = np.unique(values, return_counts=True)
     return int(distinct[counts.argmax()])
 
 
-def spelled(step: int) -> str:
-    """As --timeframe spells it."""
-    units = ((MONTH, "mo"), (WEEK, "w"), (DAY, "d"), (HOUR, "h"), (MINUTE, "m"), (1000, "s"), (1, "ms"))
-    return next(f"{step // size}{unit}" for size, unit in units if step % size == 0)
-
-
-def holes(instants: Array) -> Array:
-    """Bars after a pause over four times as long as the closure that recurs about every second week."""
+def holes(instants: TimeArray) -> BoolArray:
+    """Bars after a pause far longer than the market's usual closures."""
     clock = milliseconds(instants)
     pauses = np.diff(clock)
     weeks = 1 + int(np.count_nonzero(np.diff(clock // WEEK)))
     rank = len(pauses) - min(len(pauses), max(2, weeks // 2))
-    found = pauses > 4 * np.partition(pauses, rank)[rank]
-    if weeks < 4:  # too short to show its nights and weekends recurring
-        found &= (pauses > 4 * DAY) | (np.diff(clock // DAY) == 0)
+    usual_closure = np.partition(pauses, rank)[rank]
+    found = pauses > _HOLE * usual_closure
+    if weeks < _WEEKS_TO_RECUR:
+        within_a_day = np.diff(clock // DAY) == 0
+        found &= (pauses > _LONG_WEEKEND) | within_a_day
     return np.r_[False, found]
 
 
-def _off_grid(clock: Array, step: int, bars: Array) -> Array:
+def _off_grid(clock: IntArray, step: int, bars: IntArray) -> BoolArray:
     """Which of `bars` are stamped at a time that hardly any other bar is. Daylight saving moves stamps by an hour."""
     period = DAY if step >= DAY else HOUR if step > HOUR else step
     phases, counts = np.unique(clock % period, return_counts=True)
     usual = phases[counts > max(1, _RARE * len(clock))]
-    if counts[np.isin(phases, usual)].sum() < 0.75 * len(clock):  # ticks, or bars stamped with their first trade
+    if counts[np.isin(phases, usual)].sum() < _ON_A_GRID * len(clock):
         return np.zeros(len(bars), bool)
     return ~np.isin(clock[bars] % period, np.r_[usual, (usual + HOUR) % period, (usual - HOUR) % period])
 
 
-def _extra_rows(clock: Array, pauses: Array, step: int) -> Array:
+def _extra_rows(clock: IntArray, pauses: IntArray, step: int) -> IntArray:
     """Lone rows that fall inside the bar before them."""
     rows = np.flatnonzero(pauses < step) + 1
     if not len(rows):
@@ -123,12 +133,12 @@ def _extra_rows(clock: Array, pauses: Array, step: int) -> Array:
     lone = ~np.isin(rows + 1, rows) & ~np.isin(rows - 1, rows)
     # A row that is followed too soon starts a stretch of finer bars.
     following = clock[np.minimum(rows + 1, len(clock) - 1)] - clock[rows - 1]
-    return rows[lone & ((rows == len(clock) - 1) | (following >= 0.85 * step))]
+    return rows[lone & ((rows == len(clock) - 1) | (following >= _NEARLY_A_STEP * step))]
 
 
 def without_live_rows(candles: Candles, notes: Notes) -> Candles:
     """Vendors append the current quote, stamped with the time of the download, to the bar that it belongs to."""
-    if candles.time is None or candles.instants is None or len(candles) < 5:
+    if candles.time is None or candles.instants is None or len(candles) < _MIN_BARS:
         return candles
     clock, pauses = milliseconds(candles.time), _pauses(candles.instants)
     step = _step(pauses[:-1])

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import BoolArray, FloatArray
 from toolkit.core.candles import Candles
 from toolkit.core.errors import UsageError
+from toolkit.prices.timeframes import is_timeframe
 
-TIMEFRAME = r"\d+(?:s|m|min|h|hr|d|w|wk|mo)|(?:m|h|d|w|mn)\d+|[dw]|daily|hourly|weekly|monthly"
+_BEFORE_NEXT = 0.999  # of a step: a bar ends just before the next one starts
 
 
 @dataclass(frozen=True)
@@ -25,19 +26,22 @@ class Splits:
 
 def market(symbol: str) -> str:
     """What EURUSD_1h, eurusd-daily and EURUSD60 have in common."""
-    words = [word for word in re.split(r"[\W_]+", symbol.lower()) if word and not re.fullmatch(TIMEFRAME, word)]
+    words = [word for word in re.split(r"[\W_]+", symbol.lower()) if word and not is_timeframe(word)]
     return re.sub(r"(?<=[a-z]{3})(\d+|daily|weekly)$", "", words[0]) if words else symbol
 
 
-def _spans(candles: Candles) -> tuple[Array, Array]:
+def _spans(candles: Candles) -> tuple[FloatArray, FloatArray]:
     """When each bar starts and ends; for prices without times, as a share of the file."""
     instants = candles.instants
     start = np.linspace(0, 1, len(candles)) if instants is None else instants.astype(float)
-    return start, start + (np.diff(start).min() if len(start) > 1 else 0) * 0.999
+    return start, start + (np.diff(start).min() if len(start) > 1 else 0) * _BEFORE_NEXT
 
 
 def split_by_time(
-    series: Sequence[Candles], val_share: float = 0.1, test_share: float = 0.1, counted: Sequence[Array] | None = None
+    series: Sequence[Candles],
+    val_share: float = 0.1,
+    test_share: float = 0.1,
+    counted: Sequence[BoolArray] | None = None,
 ) -> Splits:
     """The shares are of each symbol's bars, or of those in the masks `counted`."""
     if min(val_share, test_share) < 0 or val_share + test_share > 1:
@@ -45,13 +49,16 @@ def split_by_time(
     keys = [(market(candles.symbol), candles.time is None) for candles in series]
     starts = defaultdict(list)
     for n, candles in enumerate(series):
-        starts[keys[n]].append(_spans(candles)[0][counted[n] if counted else slice(None)])
+        start, _ = _spans(candles)
+        starts[keys[n]].append(start[counted[n]] if counted else start)
     splits = Splits([], [], [])
     for key, candles in zip(keys, series, strict=True):
         pooled = np.r_[np.sort(np.concatenate(starts[key])), np.inf]  # with nothing counted, all is train
-        cuts = [pooled[round(share * (len(pooled) - 1))] for share in (1 - val_share - test_share, 1 - test_share)]
+        val_from = pooled[round((1 - val_share - test_share) * (len(pooled) - 1))]
+        test_from = pooled[round((1 - test_share) * (len(pooled) - 1))]
         start, end = _spans(candles)
-        for part, low, high in zip(vars(splits).values(), [-np.inf, *cuts], [*cuts, np.inf], strict=True):
+        parts = (splits.train, -np.inf, val_from), (splits.val, val_from, test_from), (splits.test, test_from, np.inf)
+        for part, low, high in parts:
             inside = (start >= low) & (end < high)  # a bar across a cut belongs to neither side
             if inside.any():
                 part.append(candles[inside])

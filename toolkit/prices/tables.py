@@ -16,6 +16,8 @@ from toolkit.core.errors import InputError
 from toolkit.prices.cells import TEXT
 
 HEAD_ROWS = 200  # in which the header is looked for
+_HEAD_CHARACTERS = 8_000_000  # at most, so that a large file is not copied whole for its first rows
+_BAR_CELLS = 5  # a time and four prices
 FIGURE = re.compile(r"\W*\d[\d\W_TAPMZ]*([eE][-+]?\d+)?")  # a number, a date or a time
 DATE = re.compile(r"\d+[-./]\w+[-./]\d+|\d{8}")
 _SEPARATORS = "\t;|,"  # commas come last, because they occur inside cells too
@@ -64,7 +66,7 @@ def _separator(lines: list[str]) -> str:
         return sum(width >= cells for width in widths[separator]) * 2 >= len(lines)
 
     choices = [separator for separator in _SEPARATORS if splits_most(separator, 3)]
-    choices += [separator for separator in _SEPARATORS if lines and widths[separator][-1] >= 5]
+    choices += [separator for separator in _SEPARATORS if lines and widths[separator][-1] >= _BAR_CELLS]
     choices += [" "] if splits_most(" ", 3) else []  # titles have spaces too, so they come late
     choices += [separator for separator in widths if splits_most(separator, 2)]
     return choices[0] if choices else ","
@@ -95,7 +97,7 @@ def _parse_quoted(body: str, separator: str, width: int) -> pd.DataFrame:
 
 
 def text_table(text: str) -> Table:
-    lines = list(islice(io.StringIO(text[:8_000_000], newline=""), HEAD_ROWS))
+    lines = list(islice(io.StringIO(text[:_HEAD_CHARACTERS], newline=""), HEAD_ROWS))
     separator = _separator(lines)
     head = _split(lines, separator)
     # Every row is padded to the widest, so one far-off cell must not set the width.

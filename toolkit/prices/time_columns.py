@@ -8,15 +8,20 @@ import numpy as np
 import pandas as pd
 
 from toolkit.core.arguments import option
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import Array, BoolArray
 from toolkit.core.errors import InputError
 from toolkit.prices.cells import TEXT, as_text, either, matches, numbers, sample
 from toolkit.prices.columns import Layout
 from toolkit.prices.headers import Columns, meaning, role_of
 from toolkit.prices.tables import Table, plain
+from toolkit.prices.timeframes import DAY, SECOND
 from toolkit.prices.times import CLOCK, Times, UnclearDateOrder, parse_times
 
 _LOOK = 100  # cells that show what a column holds
+_SECONDS_A_DAY = DAY // SECOND
+_OUT_OF_ORDER = 0.05  # the share of steps in a column of times that may run the other way
+_REPEATED = 0.25  # the share of rows with another's time, beyond which the time of day must be missing
+_AS_FINE = 0.9  # of the most distinct times in any column; not 1, since a few cells may be unreadable
 _TIME_OF_DAY = rf"(0 days |1899-12-3\d |1900-01-01 )?{CLOCK}.*"  # spreadsheets and pandas put a day in front
 _SPELLED_DATE = r".*(\d[-./ ]?[^\d\s[:punct:]]{3}|\d[-/年]\d|\d\.\d+\.\d|\d\d, \d{4}|\d{8}[T ]\d).*"
 
@@ -50,8 +55,8 @@ def time_of_day(column: pd.Series, named: bool = True) -> pd.Series | None:
         padded = ("000000" + text).str.replace(r"^0*(\d\d)(\d\d)(\d\d)$", r"\1:\2:\3", regex=True)
         return either(matches(as_text(column), r"\d+"), padded, "")
     if named and _mostly(some, r"0|0[.,]\d+"):  # a spreadsheet's share of a day
-        seconds = (numbers(as_text(column).str.replace(",", ".")) * 86_400).round()
-        clock = pd.to_datetime(pd.Series(np.where(seconds < 86_400, seconds, np.nan), column.index), unit="s")
+        seconds = (numbers(as_text(column).str.replace(",", ".")) * _SECONDS_A_DAY).round()
+        clock = pd.to_datetime(pd.Series(np.where(seconds < _SECONDS_A_DAY, seconds, np.nan), column.index), unit="s")
         return as_text(clock.dt.strftime("%H:%M:%S"))
     return None
 
@@ -64,20 +69,20 @@ def on_dates(dates: Times, clock: pd.Series) -> Times:
     return Times(times.clock, times.utc_offset, dates.date_order)
 
 
-def _is_readable(times: Times, column: pd.Series, priced: Array) -> bool:
+def _is_readable(times: Times, column: pd.Series, priced: BoolArray) -> bool:
     """Whether most of the cells beside prices are times. Blank ones have no say: they may be merged."""
     unread = priced & np.isnat(times.clock)
     return bool((priced & ~unread).sum() > (as_text(column[unread]) != "").sum())
 
 
-def _unnamed_times(column: pd.Series, priced: Array, date_order: str | None) -> Times | None:
+def _unnamed_times(column: pd.Series, priced: BoolArray, date_order: str | None) -> Times | None:
     """The times in a column whose header does not say that it holds any."""
     some = _filled_sample(column)
     if _mostly(some, r"\d{8,}(\.\d*)?"):
         # A turnover can be as large as a Unix time, but it does not keep one direction.
         times = parse_times(column, date_order)
         steps = np.diff(times.clock[~np.isnat(times.clock)].astype(np.int64))
-        if not steps.any() or min((steps > 0).sum(), (steps < 0).sum()) > len(steps) / 20:
+        if not steps.any() or min((steps > 0).sum(), (steps < 0).sum()) > _OUT_OF_ORDER * len(steps):
             return None
     elif _mostly(some, _SPELLED_DATE):
         times = parse_times(column, date_order)
@@ -96,7 +101,7 @@ def _repeats(times: Times, tickers: Array | None) -> bool:
     if (np.diff(clock) > 0).all():
         return False
     rows = pd.DataFrame({"clock": clock, "ticker": "" if tickers is None else tickers})
-    return bool(rows[~np.isnat(times.clock)].duplicated().mean() > 0.25)
+    return bool(rows[~np.isnat(times.clock)].duplicated().mean() > _REPEATED)
 
 
 def _says_the_same(one: Times, other: Times) -> bool:
@@ -112,20 +117,20 @@ def _among(found: dict[int, Times], header: list[str], ranked: bool) -> tuple[Ti
     if len(found) == 1:
         return next(iter(found.values())), ""
     distinct = {n: _distinct(times) for n, times in found.items()}
-    finest = [n for n in found if distinct[n] >= 0.9 * max(distinct.values())]  # a few cells may be unreadable
+    finest = [n for n in found if distinct[n] >= _AS_FINE * max(distinct.values())]
     best = finest[0]
     if not ranked and len(finest) > 1:
         # A bar's start and its end keep the same order, and bars are stamped with their start.
         read = np.logical_and.reduce([~np.isnat(found[n].clock) for n in finest])
         orders = [np.sign(np.diff(found[n].instants[read].astype(np.int64))) for n in finest]
-        if not read.any() or any((order != orders[0]).mean() > 0.05 for order in orders if len(order)):
+        if not read.any() or any((order != orders[0]).mean() > _OUT_OF_ORDER for order in orders if len(order)):
             raise InputError(
                 f"{' and '.join(names[n] for n in finest)} all hold times; say which with {option('columns', 'time=NAME')}"
             )
         best = min(finest, key=lambda n: found[n].instants[read].min())
     others = [names[n] for n in found if not _says_the_same(found[best], found[n])]
     remark = (
-        f"times are taken from {names[best]}, not {' or '.join(others)}; {option('columns', 'time=NAME')} changes that"
+        f"times are taken from {names[best]}, not {' or '.join(others)}; choose with {option('columns', 'time=NAME')}"
     )
     return found[best], remark if others else ""
 
@@ -154,7 +159,12 @@ def _in_parts(rows: pd.DataFrame, header: list[str]) -> Choice | None:
 
 
 def choose_times(
-    rows: pd.DataFrame, layout: Layout, columns: Columns, priced: Array, tickers: Array | None, date_order: str | None
+    rows: pd.DataFrame,
+    layout: Layout,
+    columns: Columns,
+    priced: BoolArray,
+    tickers: Array | None,
+    date_order: str | None,
 ) -> Choice:
     """The times of the series in `columns`, from the columns named for them or else from any that hold times."""
     if not layout.told and (in_parts := _in_parts(rows, layout.header)):
@@ -195,7 +205,7 @@ def choose_times(
         times = on_dates(times, clocks[first])
         if others:
             remark = (
-                f"times of day are taken from column {first + 1}, not {others[0] + 1}; {option('columns')} changes that"
+                f"times of day are taken from column {first + 1}, not {others[0] + 1}; choose with {option('columns')}"
             )
     return Choice(times, (*found, *clocks), remark)
 
@@ -209,7 +219,7 @@ def starts_with_times(table: Table, layout: Layout) -> bool:
     return _mostly(text, rf"\d{{8,}}(\.0*)?|{_SPELLED_DATE}")
 
 
-def check_untimed(rows: pd.DataFrame, named: tuple[int, ...], priced: Array) -> None:
+def check_untimed(rows: pd.DataFrame, named: tuple[int, ...], priced: BoolArray) -> None:
     """A column named for times that holds none is a fault, unless it merely counts the rows."""
     if named and priced.any() and not _mostly(_filled_sample(rows[named[0]]), r"\d{1,4}"):
         cells = as_text(rows[named[0]][priced].head(1))

@@ -14,9 +14,10 @@ import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
 from toolkit.core.arguments import option
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import Array, FloatArray, TimeArray
 from toolkit.core.errors import InputError
 from toolkit.prices.cells import TEXT, as_text, is_instance, matches, numbers, sample
+from toolkit.prices.timeframes import DAY, SECOND
 from toolkit.prices.zones import split_zones, utc_offsets
 
 CLOCK = r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?(\s?[AaPp][Mm])?"
@@ -24,6 +25,10 @@ _UNIT = "datetime64[ms]"
 _ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:[\d:.]+)?"
 _MAX_LAYOUTS = 30  # tried on one column; each cell that fits none costs a try
 _LEAST_UNIX = 1e8  # seconds, in 1973; smaller numbers count something else
+_FURTHEST = 7e12  # milliseconds, about 220 years; what lies further from 1970 is no time
+_LARGEST_UNIX = (2e10, 2e13, 2e16)  # in seconds, milliseconds and microseconds: the year 2603. Beyond, nanoseconds
+_SPREADSHEET_DAYS = (10_000, 80_000)  # a spreadsheet counts days from 1900: these are 1927 and 2119
+_SPREADSHEET_1970, _SPREADSHEET_1901 = 25_569, 366  # a smaller number than the latter is no date
 _MONTHS = {
     "Jan": "january janv ene gen", "Feb": "february févr fév fev", "Mar": "march mär märz mrz mars",
     "Apr": "april avr abr", "May": "mai mag", "Jun": "june juin juni giu", "Jul": "july juil juli lug",
@@ -37,35 +42,41 @@ class UnclearDateOrder(InputError):
     """The dates make equal sense day first and month first."""
 
 
+def date_order_hint() -> str:
+    return f"say which with {option('date_order', 'dmy')} or {option('date_order', 'mdy')}"
+
+
 @dataclass(frozen=True, eq=False)
 class Times:
-    clock: Array  # datetime64[ms]; NaT where unreadable
-    utc_offset: Array | None = None
+    clock: TimeArray  # datetime64[ms]; NaT where unreadable
+    utc_offset: TimeArray | None = None
     date_order: str | None = None  # "dmy" or "mdy", where the dates had to show it
 
     @property
-    def instants(self) -> Array:
+    def instants(self) -> TimeArray:
         return self.clock if self.utc_offset is None else self.clock - self.utc_offset
 
 
-def _from_milliseconds(values: Array) -> Array:
-    """Since 1970. What lies more than some centuries from then is no time."""
-    known = np.abs(values) < 7e12
+def _from_milliseconds(values: FloatArray) -> TimeArray:
+    """Since 1970."""
+    known = np.abs(values) < _FURTHEST
     return np.where(known, np.where(known, values, 0).round().astype(np.int64).astype(_UNIT), np.datetime64("NaT"))
 
 
-def _from_numbers(values: Array) -> Times:
+def _from_numbers(values: FloatArray) -> Times:
     known = values[np.isfinite(values)]
     typical = np.median(known) if len(known) else 0
     for digits, layout in ((8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
-        if 1800 <= typical / 10 ** (digits - 4) < 2200:
+        year = typical / 10 ** (digits - 4)
+        if 1800 <= year < 2200:
             whole = np.where((values >= 10 ** (digits - 1)) & (values < 10**digits), values, 0).round()
             clock = pd.to_datetime(whole.astype(np.int64).astype(str), format=layout, errors="coerce")
             if clock.notna().mean() > 0.5 or digits == 8:  # else milliseconds of the 1970s
                 return Times(clock.to_numpy(_UNIT))
-    if 10_000 < typical < 80_000:  # a spreadsheet's day numbers
-        seconds = np.where(values > 366, (values - 25_569) * 86_400, np.nan).round()
-        return Times(_from_milliseconds(seconds * 1000))
+    if _SPREADSHEET_DAYS[0] < typical < _SPREADSHEET_DAYS[1]:
+        days = np.where(values > _SPREADSHEET_1901, values - _SPREADSHEET_1970, np.nan)
+        seconds = (days * (DAY // SECOND)).round()
+        return Times(_from_milliseconds(seconds * SECOND))
     if abs(typical) < _LEAST_UNIX:
         return Times(np.full(len(values), "NaT", _UNIT))
     # Unix times. Exchanges have changed their unit in mid-file, so each value shows its own,
@@ -74,11 +85,11 @@ def _from_numbers(values: Array) -> Times:
         size = np.full(len(values), np.abs(known).max())
     else:
         size, values = values, np.where(values >= _LEAST_UNIX, values, np.nan)
-    per_second = 1000.0 ** np.digitize(size, [2e10, 2e13, 2e16])
+    per_second = 1000.0 ** np.digitize(size, _LARGEST_UNIX)
     return Times(_from_milliseconds(values / per_second * 1000), np.zeros(len(values), "timedelta64[m]"))
 
 
-def _in_order(text: pd.Series, day_first: bool) -> Array:
+def _in_order(text: pd.Series, day_first: bool) -> TimeArray:
     """Read by the layouts that the cells show; spreadsheets leave the time off at midnight, say."""
     times = np.full(len(text), "NaT", _UNIT)
     rest = np.flatnonzero(matches(text, r".*\d\d.*"))
@@ -104,7 +115,7 @@ def _in_order(text: pd.Series, day_first: bool) -> Array:
     return times
 
 
-def _reversals(times: Array) -> int:
+def _reversals(times: TimeArray) -> int:
     steps = np.diff(times[~np.isnat(times)].astype(np.int64))
     return int(min((steps > 0).sum(), (steps < 0).sum()))
 
@@ -149,18 +160,21 @@ def _from_spelled(text: pd.Series, date_order: str | None) -> Times:
     if date_order or not matches(text, r"\d{1,2}[-./ ]\d{1,2}[-./ ].*").any():
         return Times(_in_order(text, date_order == "dmy")[codes])
     day_first, month_first = (_in_order(text, order) for order in (True, False))
-    faults = [(np.isnat(times).sum(), _reversals(times[codes])) for times in (day_first, month_first)]
-    if faults[0] != faults[1]:
-        return Times(day_first[codes], None, "dmy") if faults[0] < faults[1] else Times(month_first[codes], None, "mdy")
+    day_first_faults, month_first_faults = (
+        (np.isnat(times).sum(), _reversals(times[codes])) for times in (day_first, month_first)
+    )
+    if day_first_faults < month_first_faults:
+        return Times(day_first[codes], date_order="dmy")
+    if month_first_faults < day_first_faults:
+        return Times(month_first[codes], date_order="mdy")
     if (differs := ~np.isnat(day_first) & (day_first != month_first)).any():
         raise UnclearDateOrder(
-            f"dates such as {text[differs].iloc[0]} may be day first or month first; "
-            f"say which with {option('date_order', 'dmy')} or mdy"
+            f"dates such as {text[differs].iloc[0]} may be day first or month first; {date_order_hint()}"
         )
     return Times(day_first[codes])
 
 
-def _from_iso(text: pd.Series) -> Array | None:
+def _from_iso(text: pd.Series) -> TimeArray | None:
     """Arrow reads a whole column in ISO 8601 at once, or refuses it."""
     try:
         return np.array(pa.array(text).cast(pa.timestamp("ms")), _UNIT)
@@ -211,7 +225,7 @@ def parse_times(column: pd.Series, date_order: str | None = None) -> Times:
     return _from_objects(column, date_order) if column.dtype == object else _from_text(as_text(column), date_order)
 
 
-def iso(time: Array, utc_offset: Array | None) -> Array:
+def iso(time: TimeArray, utc_offset: TimeArray | None) -> Array:
     """As `toolkit convert` prints times."""
     whole_seconds = (time == time.astype("datetime64[s]")).all()
     text = np.datetime_as_string(time, "s" if whole_seconds else "ms")

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import numpy as np
 import pandas as pd
 
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import TimeArray
 from toolkit.core.errors import InputError
 from toolkit.prices.cells import either, matches
 
@@ -52,7 +52,7 @@ def _fixed_minutes(zone: str, others: set[str]) -> int | None:
     return _ABBREVIATIONS[zone] * 60 if zone in _ABBREVIATIONS else None
 
 
-def _named_offsets(clock: Array, name: str) -> Array:
+def _named_offsets(clock: TimeArray, name: str) -> TimeArray:
     try:
         zone = ZoneInfo(_US_ZONES.get(name, name))
     except (ZoneInfoNotFoundError, ValueError, OSError) as error:
@@ -65,7 +65,7 @@ def _named_offsets(clock: Array, name: str) -> Array:
     return (local - aware.tz_convert(None).to_numpy(local.dtype)).astype("timedelta64[m]")[order]
 
 
-def utc_offsets(clock: Array, zones: pd.Series) -> Array | None:
+def utc_offsets(clock: TimeArray, zones: pd.Series) -> TimeArray | None:
     """Each time's offset from UTC; None where an abbreviation leaves it open."""
     read = ~np.isnat(clock)
     codes, names = pd.factorize(zones)
