@@ -8,11 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import BoolArray, FloatArray, IntArray, Selection
 from toolkit.core.candles import Candles
-
-_CORNERS_TO_CENTRE = np.array([[0.5, 0, -1, 0], [0, 0.5, 0, -1], [0.5, 0, 1, 0], [0, 0.5, 0, 1]])
-_CENTRE_TO_CORNERS = np.linalg.inv(_CORNERS_TO_CENTRE)
 
 
 class Rect(NamedTuple):
@@ -34,14 +31,14 @@ class Rect(NamedTuple):
 class PixelCandles:
     """Candles as they lie in an image."""
 
-    x: Array  # centre lines
-    half_width: Array  # of the bodies
-    y: Array  # (4, candles): open, high, low, close
+    x: FloatArray  # (candles,): centre lines
+    half_width: FloatArray  # (candles,): of the bodies
+    y: FloatArray  # (4, candles): open, high, low, close
 
     def __len__(self) -> int:
         return len(self.x)
 
-    def __getitem__(self, rows: slice | Array) -> PixelCandles:
+    def __getitem__(self, rows: Selection) -> PixelCandles:
         return PixelCandles(self.x[rows], self.half_width[rows], self.y[:, rows])
 
     @property
@@ -51,21 +48,21 @@ class PixelCandles:
         return float(statistics.median(steps) if steps else 3 * self.half_width.sum())
 
     @property
-    def rising(self) -> Array:
+    def rising(self) -> BoolArray:
         return self.y[3] <= self.y[0]
 
-    def edges(self) -> Array:
+    def edges(self) -> FloatArray:
         """High, body top, body bottom and low, (4, candles)."""
         return np.sort(self.y, axis=0)
 
     def scaled(self, across: float, down: float) -> PixelCandles:
         return PixelCandles(self.x * across, self.half_width * across, self.y * down)
 
-    def as_prices(self, breaks: Array) -> Candles:
+    def as_prices(self, breaks: BoolArray) -> Candles:
         """Pixel heights serve as prices: patterns do not change with shift or scale."""
         return Candles(-self.y, breaks)
 
-    def boxes(self, first: Array, last: Array, width: int, height: int) -> Array:
+    def boxes(self, first: IntArray, last: IntArray, width: int, height: int) -> FloatArray:
         """The xyxy box of each span of candles, clipped to the image."""
         # Plain floats: a chart has few spans, and NumPy's overhead would outweigh the drawing.
         half_pitch, x, (_, highs, lows, _) = self.pitch / 2, self.x.tolist(), self.y.tolist()
@@ -86,32 +83,40 @@ class PixelCandles:
         return [dict(zip(keys, row, strict=True)) for row in rows]
 
 
-def lay_out(ohlc: Array, area: Rect, body_share: float, slots: Array | None = None) -> PixelCandles:
+def lay_out(ohlc: FloatArray, area: Rect, body_share: float, slots: IntArray | None = None) -> PixelCandles:
     """Spread (4, bars) prices over `area`. `slots` numbers their places where some stay empty."""
-    slots = np.arange(float(ohlc.shape[1])) if slots is None else slots
-    pitch, prices = area.width / (float(slots[-1]) + 1), ohlc.ravel().tolist()
-    highest, lowest = max(prices), min(prices)
+    slots = np.arange(ohlc.shape[1]) if slots is None else slots
+    pitch = area.width / (float(slots[-1]) + 1)
+    highest, lowest = float(ohlc.max()), float(ohlc.min())
     y = area.top + (highest - ohlc) * (area.height / ((highest - lowest) or 1.0))
-    return PixelCandles(slots * pitch + (area.left + pitch / 2), np.array([pitch * body_share / 2] * len(slots)), y)
+    return PixelCandles(slots * pitch + (area.left + pitch / 2), np.full(len(slots), pitch * body_share / 2), y)
 
 
-def xyxy_to_yolo(boxes: Array, width: int, height: int) -> Array:
-    """Centre and size, as fractions of the image."""
-    return boxes @ _CORNERS_TO_CENTRE / (width, height, width, height)
+def xyxy_to_yolo(boxes: FloatArray, width: int, height: int) -> FloatArray:
+    """From (n, 4) corners in pixels to centre and size, as fractions of the image."""
+    top_left, bottom_right = boxes[:, :2].astype(float), boxes[:, 2:].astype(float)
+    centre, size = (top_left + bottom_right) / 2, bottom_right - top_left
+    return np.concatenate([centre, size], axis=1) / (width, height, width, height)
 
 
-def yolo_lines(labels: Array, boxes: Array, width: int, height: int) -> str:
+def yolo_lines(labels: IntArray, boxes: FloatArray, width: int, height: int) -> str:
     rows = zip(labels.tolist(), xyxy_to_yolo(boxes, width, height).tolist(), strict=True)
     return "".join(f"{label} {x:.6f} {y:.6f} {w:.6f} {h:.6f}\n" for label, (x, y, w, h) in rows)
 
 
-def yolo_to_xyxy(boxes: Array, width: int, height: int) -> Array:
-    return boxes @ _CENTRE_TO_CORNERS * (width, height, width, height)
+def yolo_to_xyxy(boxes: FloatArray, width: int, height: int) -> FloatArray:
+    centre, half_size = boxes[:, :2].astype(float), boxes[:, 2:].astype(float) / 2
+    return np.concatenate([centre - half_size, centre + half_size], axis=1) * (width, height, width, height)
 
 
-def box_iou(these: Array, those: Array) -> Array:
+def _areas(xyxy: FloatArray) -> FloatArray:
+    return (xyxy[:, 2:] - xyxy[:, :2]).prod(-1)
+
+
+def box_iou(these: FloatArray, those: FloatArray) -> FloatArray:
     """Intersection over union of xyxy boxes, (these, those)."""
-    a, b = these[:, None], those[None]
-    common = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1)
-    areas = (a[..., 2:] - a[..., :2]).prod(-1) + (b[..., 2:] - b[..., :2]).prod(-1)
-    return common / np.maximum(areas - common, 1e-12)
+    top_left = np.maximum(these[:, None, :2], those[None, :, :2])  # (these, those, 2)
+    bottom_right = np.minimum(these[:, None, 2:], those[None, :, 2:])
+    intersection = (bottom_right - top_left).clip(0).prod(-1)
+    union = _areas(these)[:, None] + _areas(those) - intersection
+    return intersection / np.maximum(union, 1e-12)

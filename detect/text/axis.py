@@ -11,7 +11,7 @@ import numpy as np
 
 from detect.text.scale import Label, Scale, scales
 from render.geometry import PixelCandles
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import FloatArray, ImageArray
 from toolkit.core.errors import require_extra
 
 _OCR = {
@@ -22,7 +22,7 @@ _OCR = {
 _INSIDE = 70  # pixels; some apps write the labels over the candles
 
 
-def _ink(grey: Array, box: Array) -> tuple[float, float] | None:
+def _ink(grey: ImageArray, box: FloatArray) -> tuple[float, float] | None:
     """The middle and height of the digits in a box. Commas and tick marks hold too little ink to count."""
     (left, top), (right, bottom) = box.min(0).astype(int).clip(0), np.ceil(box.max(0)).astype(int)
     patch = grey[top:bottom, left:right].astype(float)
@@ -38,7 +38,7 @@ def _ink(grey: Array, box: Array) -> tuple[float, float] | None:
     )
 
 
-def _grid_shift(grey: Array, candles: PixelCandles, scale: Scale) -> float:
+def _grid_shift(grey: ImageArray, candles: PixelCandles, scale: Scale) -> float:
     """How far the grid lines lie from the labels' middles: some apps write each label above its line."""
     rows = grey[:, int(candles.x[0]) : int(candles.x[-1]) + 1][:, :: max(1, len(candles) // 40) * 3].astype(np.int16)
     reach = round(1.4 * np.median([label.height for label in scale.labels]))
@@ -69,7 +69,7 @@ class AxisReader:
             self._own.engine = RapidOCR(params=_OCR)
         return self._own.engine
 
-    def _labels(self, image: Array, grey: Array, left: int, top: int, right: int, bottom: int) -> list[Label]:
+    def _labels(self, image: ImageArray, grey: ImageArray, left: int, top: int, right: int, bottom: int) -> list[Label]:
         zoom, pad = 1.6 if bottom - top < 700 else 1.0, 16
         strip = cv2.resize(image[top:bottom, left:right, ::-1], None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
         found = self._engine()(cv2.copyMakeBorder(strip, pad, pad, pad, pad, cv2.BORDER_REPLICATE))
@@ -89,8 +89,8 @@ class AxisReader:
         return labels
 
     def prices(
-        self, image: Array, candles: PixelCandles, others: Sequence[PixelCandles] = ()
-    ) -> tuple[Array, str | None]:
+        self, image: ImageArray, candles: PixelCandles, others: Sequence[PixelCandles] = ()
+    ) -> tuple[FloatArray, str | None]:
         """(4, candles) prices; or NaN, and the reason. `others` are the image's other charts."""
         height, width = image.shape[:2]
         grey, high, low = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), float(candles.y.min()), float(candles.y.max())

@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import FloatArray
 
 _FEWEST_LABELS = 3
 
@@ -29,7 +29,7 @@ class Scale:
     logarithmic: bool
     labels: list[Label]  # those that agree with it
 
-    def prices(self, y: Array) -> Array:
+    def prices(self, y: FloatArray) -> FloatArray:
         level = self.slope * y + self.intercept
         return np.exp(level) if self.logarithmic else level
 
@@ -40,7 +40,7 @@ def _digits(text: str) -> tuple[str, float] | None:
     return match and (re.sub(r"[' ]", "", match[1]), 1000.0 if match[2] else 1.0)
 
 
-def _values(labels: list[Label]) -> Array:
+def _values(labels: list[Label]) -> FloatArray:
     """NaN where a label is no number, or where its comma could mean two things."""
     parsed = [_digits(label.text) or ("", 1.0) for label in labels]
     grouped = [text for text, _ in parsed if re.fullmatch(r"[1-9]\d{0,2}([.,]\d{3})+", text)]

@@ -12,13 +12,16 @@ import numpy as np
 
 from render.draw.rng import Colour
 from render.geometry import Rect
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import FloatArray, ImageArray, IntArray
 
 _SHIFT = 4  # OpenCV takes fractional points as fixed-point integers
+_FURTHEST = 2e4  # pixels; points are clipped to it, to keep those integers in range
+_FONT_SIZE = 27  # pixels, of OpenCV's text at scale 1
 
 
 @lru_cache(256)
-def packed(colour: Colour) -> Array:
+def packed(colour: Colour) -> IntArray:
+    """A pixel's four bytes as one word."""
     return np.array(colour[0] | colour[1] << 8 | colour[2] << 16 | 255 << 24, "<u4")
 
 
@@ -31,7 +34,9 @@ class Canvas:
         self._words = np.full((height * zoom, width * zoom), packed(background), "<u4")
         self.pixels = self._words.view(np.uint8).reshape(*self._words.shape, 4)
 
-    def rect(self, left: float, top: float, right: float, bottom: float, colour: Colour, opacity: float = 1.0) -> Array:
+    def rect(
+        self, left: float, top: float, right: float, bottom: float, colour: Colour, opacity: float = 1.0
+    ) -> IntArray:
         """Paints at least one cell each way, and returns their words. All in one, as it is the hot spot."""
         zoom = self.zoom
         x0, y0 = floor(left * zoom + 0.5), floor(top * zoom + 0.5)
@@ -44,7 +49,8 @@ class Canvas:
             words[...] = packed(colour)
         elif opacity and words.size:
             patch = words[..., None].view(np.uint8)
-            patch[:] = cv2.transform(patch, np.c_[np.eye(4) * (1 - opacity), np.multiply((*colour, 255), opacity)])
+            blend = np.c_[np.eye(4) * (1 - opacity), np.multiply((*colour, 255), opacity)]  # (4, 5): scale, then add
+            patch[:] = cv2.transform(patch, blend)
         return words
 
     def frame(self, area: Rect, stroke: float, colour: Colour) -> None:
@@ -60,22 +66,22 @@ class Canvas:
         if dash is None:
             self.rect(*area, colour)
             return
-        patch = self.rect(*area, colour, opacity=0)
+        patch = self.rect(*area, colour, opacity=0)  # its words, not yet painted
         along = patch if area.height > area.width else patch.swapaxes(0, 1)
         on = np.arange(len(along)) / self.zoom % sum(dash) < dash[0]
         along[on] = packed(colour)
 
-    def _points(self, x: Array, y: Array) -> Array:
-        points = (np.c_[x, y] * self.zoom - 0.5).clip(-2e4, 2e4)
+    def _points(self, x: FloatArray, y: FloatArray) -> IntArray:
+        points = (np.c_[x, y] * self.zoom - 0.5).clip(-_FURTHEST, _FURTHEST)
         return (points * (1 << _SHIFT)).round().astype(np.int32)
 
-    def line(self, x: Array, y: Array, colour: Colour, stroke: float = 1.0, smooth: bool = True) -> None:
+    def line(self, x: FloatArray, y: FloatArray, colour: Colour, stroke: float = 1.0, smooth: bool = True) -> None:
         # OpenCV's thick smooth lines come out about a pixel wider than asked.
         thickness = max(1, round(stroke * self.zoom - 0.8 * smooth))
         kind = cv2.LINE_AA if smooth else cv2.LINE_8
         cv2.polylines(self.pixels, [self._points(x, y)], False, (*colour, 255), thickness, kind, _SHIFT)
 
-    def polygon(self, x: Array, y: Array, colour: Colour, opacity: float = 1.0) -> None:
+    def polygon(self, x: FloatArray, y: FloatArray, colour: Colour, opacity: float = 1.0) -> None:
         with self.translucent(opacity):
             cv2.fillPoly(self.pixels, [self._points(x, y)], (*colour, 255), cv2.LINE_AA, _SHIFT)
 
@@ -86,7 +92,7 @@ class Canvas:
 
     def text(self, words: str, x: float, baseline: float, size: float, colour: Colour, font: int = 0) -> None:
         origin = (round(x * self.zoom), round(baseline * self.zoom))
-        scale = round(size * self.zoom) / 27
+        scale = round(size * self.zoom) / _FONT_SIZE
         cv2.putText(self.pixels, words, origin, font, scale, (*colour, 255), max(1, round(scale * 1.5)), cv2.LINE_AA)
 
     @contextmanager
@@ -97,7 +103,7 @@ class Canvas:
         if under is not None:
             cv2.addWeighted(self.pixels, opacity, under, 1 - opacity, 0, dst=self.pixels)
 
-    def finish(self) -> Array:
+    def finish(self) -> ImageArray:
         pixels = self.pixels
         while len(pixels) > self.height:
             pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)

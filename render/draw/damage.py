@@ -8,8 +8,10 @@ from typing import Any
 import cv2
 
 from render.draw.rng import Rng
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import ImageArray
 from toolkit.support.environment import environment
+
+_MIN_SCALE_X, _MIN_SCALE_Y = 0.6, 0.5  # shrunk further by anything but averaging, wicks would drop out
 
 
 @cache
@@ -33,20 +35,20 @@ def _augmentations() -> Any:
     )
 
 
-def rescaled(image: Array, size: tuple[int, int], rng: Rng) -> Array:
+def rescaled(image: ImageArray, size: tuple[int, int], rng: Rng) -> ImageArray:
     """Resize to (width, height), as one of the usual programs would."""
     if image.shape[1::-1] == size:
         return image
     methods = [cv2.INTER_AREA]
-    if size[0] > 0.6 * image.shape[1] and size[1] > 0.5 * image.shape[0]:  # or wicks would drop out
+    if size[0] > _MIN_SCALE_X * image.shape[1] and size[1] > _MIN_SCALE_Y * image.shape[0]:
         methods += [cv2.INTER_LINEAR, cv2.INTER_CUBIC]
     resize = _albumentations().augmentations.geometric.functional.resize
-    resized: Array = resize(image, size[::-1], rng.choice(methods))
+    resized: ImageArray = resize(image, size[::-1], rng.choice(methods))
     return resized
 
 
-def augment(image: Array, rng: Rng) -> Array:
+def augment(image: ImageArray, rng: Rng) -> ImageArray:
     pipeline = _augmentations()
     pipeline.set_random_seed(rng.getrandbits(32))
-    damaged: Array = pipeline(image=image)["image"]
+    damaged: ImageArray = pipeline(image=image)["image"]
     return damaged

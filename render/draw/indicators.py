@@ -7,11 +7,16 @@ import numpy as np
 from render.draw.rng import Colour, mix
 from render.draw.stage import Stage
 from render.geometry import Rect
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import BoolArray, FloatArray
 
 
-def _average(values: Array, bars: int) -> Array:
+def _average(values: FloatArray, bars: int) -> FloatArray:
     return np.convolve(np.r_[np.full(bars - 1, values[0]), values], np.full(bars, 1 / bars), "valid")
+
+
+def stairs(x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The points of a line that holds each `y` until the next `x`."""
+    return np.repeat(x, 2)[1:], np.repeat(y, 2)[:-1]
 
 
 def averages(stage: Stage) -> None:
@@ -21,7 +26,7 @@ def averages(stage: Stage) -> None:
         x, y = stage.candles.x, _average(close, round(rng.log_uniform(3, 40)))
         y = y + rng.gauss(0, 5)
         if rng.chance(0.08):  # a trailing stop moves in steps
-            x, y = np.repeat(x, 2)[1:], np.repeat(np.repeat(y[::3], 3)[: len(x)], 2)[:-1]
+            x, y = stairs(x, np.repeat(y[::3], 3)[: len(x)])
         with stage.canvas.translucent(rng.uniform(0.3, 0.8) if rng.chance(0.15) else 1):
             stage.canvas.line(x, y, stage.colour(), stroke, smooth)
 
@@ -38,14 +43,14 @@ def bands(stage: Stage) -> None:
         stage.canvas.line(x, middle + side * spread, colour, stroke)
 
 
-def _bar_colours(stage: Stage, rising: Array) -> list[Colour]:
+def _bar_colours(stage: Stage, rising: BoolArray) -> list[Colour]:
     style, rng = stage.style, stage.rng
     own = (style.down.edge, style.up.edge)
     pair = rng.choices([own, (stage.colour(),) * 2, (rng.colour(0), rng.colour(140))], [7, 2, 1])[0]
     return [pair[up] for up in rising.tolist()]
 
 
-def _bars(stage: Stage, base: float, ends: Array, rising: Array, half_width: float, opacity: float) -> None:
+def _bars(stage: Stage, base: float, ends: FloatArray, rising: BoolArray, half_width: float, opacity: float) -> None:
     hollow = stage.rng.chance(0.12)
     rim = mix(stage.style.background, stage.rng.choice([stage.style.ink, stage.colour()]), stage.rng.random())
     rimmed = stage.rng.chance(0.2)
@@ -80,7 +85,7 @@ def oscillator(stage: Stage, area: Rect) -> None:
     rng, close = stage.rng, stage.candles.y[3]
     middle = area.top + area.height * rng.uniform(0.4, 0.6)
 
-    def fitted(values: Array) -> Array:
+    def fitted(values: FloatArray) -> FloatArray:
         return middle + values / (np.abs(values).max() + 1e-9) * area.height * 0.4
 
     fast = _average(close, rng.randint(1, 8)) - _average(close, rng.randint(9, 26))

@@ -17,7 +17,7 @@ def line(stage: Stage) -> None:
         y = np.interp(x, candles.x, candles.y[3]) + rng.numpy.laplace(0, rng.log_uniform(0.3, 14), len(x))
         colour = stage.colour()
         if rng.chance(0.15):
-            x, y = np.repeat(x, 2)[1:], np.repeat(y, 2)[:-1]
+            x, y = indicators.stairs(x, y)
         if rng.chance(0.35):
             floor = stage.pane.bottom
             canvas.polygon(np.r_[x[0], x, x[-1]], np.r_[floor, y, floor], colour, rng.uniform(0.1, 1))
@@ -44,10 +44,11 @@ def ohlc_bars(stage: Stage) -> None:
 def renko(stage: Stage) -> None:
     rng, candles = stage.rng, stage.candles
     brick = stage.pitch * rng.log_uniform(0.6, 3)
-    turns = np.cumsum(rng.numpy.random(len(candles)) < 0.22) % 2 * 2 - 1
-    middle = np.cumsum(turns) * brick
+    turns = np.cumsum(rng.numpy.random(len(candles)) < 0.22)  # so far
+    direction = np.where(turns % 2, 1, -1)  # in y
+    middle = np.cumsum(direction) * brick
     middle += (stage.pane.top + stage.pane.bottom) / 2 - middle.mean()
-    y = middle + brick / 2 * np.array([-turns, -np.abs(turns), np.abs(turns), turns])
+    y = middle + brick / 2 * np.array([-direction, -np.abs(direction), np.abs(direction), direction])
     paint_candles(stage.canvas, PixelCandles(candles.x, candles.half_width, y), stage.style)
     stage.add_decoys(candles.x, y[1], y[2])
 

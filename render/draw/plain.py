@@ -12,19 +12,23 @@ from render.draw.canvas import Canvas
 from render.draw.rng import Rng
 from render.draw.styles import Paint, Style
 from render.geometry import PixelCandles, Rect, lay_out
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import FloatArray, ImageArray
+
+_FINE_PITCH = 8  # pixels; whole pixels are too coarse for candles closer than this, so they are anti-aliased
+_LARGE_PICTURE = 256  # pixels a side, from which wider candles are drawn on whole pixels
+_VISIBLE_FILL = 10  # a fill's half width in pixels, times its contrast with the outline; any less would not show
 
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
     """A picture, and the truth about it."""
 
-    image: Array  # (height, width, 3), RGB
+    image: ImageArray
     candles: PixelCandles
     covers: list[Rect] = field(default_factory=list)  # dialogs that hide what lies under them
-    decoys: Array = field(default_factory=lambda: np.zeros((0, 4)))  # see Stage.add_decoys
+    decoys: FloatArray = field(default_factory=lambda: np.zeros((0, 4)))  # (n, 4): see Stage.add_decoys
 
-    def scaled(self, image: Array) -> Drawing:
+    def scaled(self, image: ImageArray) -> Drawing:
         """The truth for a resized copy of the picture."""
         down, across = np.divide(image.shape[:2], self.image.shape[:2])
         covers = [Rect(*np.multiply(cover, (across, down, across, down))) for cover in self.covers]
@@ -35,7 +39,7 @@ def snapped(candles: PixelCandles, style: Style) -> PixelCandles:
     """Where the style really puts the candles: bitmap engines keep bodies symmetric about the wick."""
     if not style.snap_x:
         return candles
-    centre = round(style.wick_width) % 2 / 2
+    centre = 0.5 if round(style.wick_width) % 2 else 0.0  # an odd wick is centred in a pixel, an even one between two
     half_width = np.maximum(np.floor(candles.half_width - centre + 0.3), 1) + centre
     return PixelCandles(np.round(candles.x - centre) + centre, half_width, candles.y)
 
@@ -65,7 +69,7 @@ def paint_candles(canvas: Canvas, candles: PixelCandles, style: Style, paints: S
             canvas.frame(Rect(x - half, top, x + half, bottom), stroke, paint.edge)
             continue
         rect(x - half, top, x + half, bottom, paint.edge)
-        if (half - stroke) * paint.contrast > 10 and bottom - top > 2 * stroke:  # or the fill would not show
+        if (half - stroke) * paint.contrast > _VISIBLE_FILL and bottom - top > 2 * stroke:
             rect(x - half + stroke, top + stroke, x + half - stroke, bottom - stroke, paint.body)
 
 
@@ -74,19 +78,20 @@ def _rasterised(style: Style, zoom: int) -> Style:
     return replace(style, zoom=zoom, snap_x=zoom == 1)
 
 
-def draw_plain(ohlc: Array, size: tuple[int, int], style: Style, rng: Rng | None = None) -> Drawing:
+def draw_plain(ohlc: FloatArray, size: tuple[int, int], style: Style, rng: Rng | None = None) -> Drawing:
     """Draw (4, bars) prices. With `rng`, margins and grid vary from chart to chart."""
     width, height = size
-    top, bottom, left, right, step, offset = (
-        (0.04, 0.04, 0.0, 0.0, 0.25, 0.5)
-        if rng is None
-        else (*(rng.uniform(0.02, 0.08) for _ in "tb"), *(max(0, rng.uniform(-0.04, 0.04)) for _ in "lr"),
-              rng.uniform(0.17, 0.35), rng.random())
-    )  # fmt: skip
+    if rng is None:
+        top, bottom, left, right = 0.04, 0.04, 0.0, 0.0  # margins, as shares of the picture
+        step, offset = 0.25, 0.5  # of the grid: as a share of the picture, and of a step
+    else:
+        top, bottom = rng.uniform(0.02, 0.08), rng.uniform(0.02, 0.08)
+        left, right = max(0, rng.uniform(-0.04, 0.04)), max(0, rng.uniform(-0.04, 0.04))
+        step, offset = rng.uniform(0.17, 0.35), rng.random()
     area = Rect(width * left, height * top, width * (1 - right), height * (1 - bottom))
-    if area.width / ohlc.shape[1] < 8:
-        style = _rasterised(style, 4)  # whole pixels are too coarse for such candles
-    elif min(size) >= 256:
+    if area.width / ohlc.shape[1] < _FINE_PITCH:
+        style = _rasterised(style, 4)
+    elif min(size) >= _LARGE_PICTURE:
         style = _rasterised(style, 1)
     canvas = Canvas(width, height, style.background, style.zoom)
     half_line = 0.25 if style.zoom > 1 else 0.5

@@ -15,9 +15,15 @@ from render.draw.rng import Rng, mix
 from render.draw.stage import Stage
 from render.draw.styles import Paint, Style, random_style
 from render.geometry import Rect, lay_out
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import FloatArray, IntArray
 
 Painter = Callable[[Stage], None]
+Part = tuple[Callable[[Stage, Rect], None], Rect]  # of the chrome: what paints it, and where
+
+_ROOM_FOR_GAPS = 3.2  # pixels of pitch that must be left, for closures to be drawn as empty slots
+_THIN_PITCH = 3  # pixels; closer candles are always anti-aliased
+_UNCHANGED = 0.3  # pixels from open to close
+_CROP_SIDE = 128  # pixels; a picture no larger is drawn as a crop, and squeezed
 
 # Each overlay, how often it appears in a busy chart, and how often it then lies over the candles.
 _OVERLAYS: tuple[tuple[Painter, float, float], ...] = (
@@ -46,7 +52,7 @@ class Scene:
     lookalike: Painter | None = None  # drawn in place of the candles
 
 
-def _slots(bars: int, rng: Rng) -> Array:
+def _slots(bars: int, rng: Rng) -> IntArray:
     """Some charts leave the market's closures empty."""
     steps = np.ones(bars, int)
     if rng.chance(0.17):
@@ -55,31 +61,53 @@ def _slots(bars: int, rng: Rng) -> Array:
     return np.cumsum(steps) - steps[0]
 
 
-def _surroundings(scene: Scene, rng: Rng, font_size: float) -> tuple[Rect, list[tuple[str, Rect]]]:
+def _clear_pane(stage: Stage, area: Rect) -> None:
+    stage.canvas.rect(*area, stage.style.background)
+    if stage.rng.chance(0.7):
+        stage.canvas.rect(area.left, area.top, area.right, area.top + 1, stage.style.grid)
+
+
+def _oscillator_pane(stage: Stage, area: Rect) -> None:
+    _clear_pane(stage, area)
+    indicators.oscillator(stage, area)
+
+
+def _volume_pane(stage: Stage, area: Rect) -> None:
+    _clear_pane(stage, area)
+    indicators.volume(stage, area)
+
+
+def _surroundings(scene: Scene, rng: Rng, font_size: float) -> tuple[Rect, list[Part]]:
     """Carve chrome off the picture's sides; what is left is the price pane."""
-    left, top, right, bottom = 0.0, 0.0, *map(float, scene.size)
-    parts: list[tuple[str, Rect]] = []
+    left, top = 0.0, 0.0
+    right, bottom = map(float, scene.size)
+    parts: list[Part] = []
     if not scene.chrome:
         return Rect(left, top, right, bottom), parts
     if rng.chance(0.2):
-        parts.append(("panel", Rect(left, 0, right, top := min(0.2 * bottom, font_size * rng.uniform(2, 5)))))
+        top = min(0.2 * bottom, font_size * rng.uniform(2, 5))
+        parts.append((clutter.panel, Rect(0, 0, right, top)))
     if rng.chance(0.15):
-        parts.append(("panel", Rect(0, top, left := right * rng.uniform(0.05, 0.25), bottom)))
-    for kind, share, width in (("panel", 0.15, 0.22 * right), ("price_axis", 0.35, 5 * font_size)):
+        left = right * rng.uniform(0.05, 0.25)
+        parts.append((clutter.panel, Rect(0, top, left, bottom)))
+    for paint, share, width in ((clutter.panel, 0.15, 0.22 * right), (clutter.price_axis, 0.35, 5 * font_size)):
         if rng.chance(share):
-            parts.append((kind, Rect(edge := right - min(width, 0.25 * right), top, right, bottom)))
+            edge = right - min(width, 0.25 * right)
+            parts.append((paint, Rect(edge, top, right, bottom)))
             right = edge
-    for kind, share in (("time_axis", 0.3), ("oscillator", 0.2), ("volume", 0.3)):
+    if rng.chance(0.3):
+        edge = bottom - min(2 * font_size, 0.2 * bottom)
+        parts.append((clutter.time_axis, Rect(left, edge, right, bottom)))
+        bottom = edge
+    for study, share in ((_oscillator_pane, 0.2), (_volume_pane, 0.3)):
         if rng.chance(share):
-            height = (
-                min(2 * font_size, 0.2 * bottom) if kind == "time_axis" else (bottom - top) * rng.uniform(0.15, 0.3)
-            )
-            parts.append((kind, Rect(left, bottom - height, right, bottom)))
-            bottom -= height
+            edge = bottom - (bottom - top) * rng.uniform(0.15, 0.3)
+            parts.append((study, Rect(left, edge, right, bottom)))
+            bottom = edge
     return Rect(left, top, right, bottom), parts
 
 
-def _plot_area(ohlc: Array, pane: Rect, scene: Scene, rng: Rng) -> Rect:
+def _plot_area(ohlc: FloatArray, pane: Rect, scene: Scene, rng: Rng) -> Rect:
     left = pane.left + pane.width * max(0, rng.uniform(-0.08, 0.04))
     right = pane.right - pane.width * max(0, rng.uniform(-0.12, 0.1 if scene.chrome else 0.04))
     if scene.bar_height is None:
@@ -98,22 +126,9 @@ def _paint_prices(stage: Stage) -> None:
     paints = [style.up if rising else style.down for rising in candles.rising.tolist()]
     if rng.chance(0.1):  # some apps give unchanged bars a third colour
         plain = Paint.solid(mix(style.background, style.ink, rng.uniform(0.5, 1)))
-        flat = np.abs(candles.y[0] - candles.y[3]) < 0.3
+        flat = np.abs(candles.y[0] - candles.y[3]) < _UNCHANGED
         paints = [plain if is_flat else paint for paint, is_flat in zip(paints, flat, strict=True)]
     paint_candles(stage.canvas, candles, style, paints)
-
-
-def _paint_surroundings(stage: Stage, parts: list[tuple[str, Rect]]) -> None:
-    painters = {
-        "panel": clutter.panel, "price_axis": clutter.price_axis, "time_axis": clutter.time_axis,
-        "oscillator": indicators.oscillator, "volume": indicators.volume,
-    }  # fmt: skip
-    for kind, area in reversed(parts):
-        if kind in ("oscillator", "volume"):
-            stage.canvas.rect(*area, stage.style.background)
-            if stage.rng.chance(0.7):
-                stage.canvas.rect(area.left, area.top, area.right, area.top + 1, stage.style.grid)
-        painters[kind](stage, area)
 
 
 def _dialog(stage: Stage) -> Rect:
@@ -127,16 +142,16 @@ def _dialog(stage: Stage) -> Rect:
     return cover
 
 
-def draw_clean_scene(ohlc: Array, scene: Scene, rng: Rng) -> Drawing:
+def draw_clean_scene(ohlc: FloatArray, scene: Scene, rng: Rng) -> Drawing:
     """The scene as it is on screen, before any damage."""
     font_size = rng.choice([9, 10, 11, 12, 12, 14, 16, 18, 24])
     pane, parts = _surroundings(scene, rng, font_size)
     slots, area = _slots(ohlc.shape[1], rng), _plot_area(ohlc, pane, scene, rng)
-    if area.width / (slots[-1] + 1) < 3.2:
+    if area.width / (slots[-1] + 1) < _ROOM_FOR_GAPS:
         slots = np.arange(len(slots))
     pitch = area.width / (slots[-1] + 1)
     style = scene.style or random_style(rng, pitch)
-    style = replace(style, zoom=min(style.zoom, 2)) if pitch >= 3 else replace(style, zoom=2, snap_x=False)
+    style = replace(style, zoom=min(style.zoom, 2)) if pitch >= _THIN_PITCH else replace(style, zoom=2, snap_x=False)
     candles = snapped(lay_out(ohlc, area, style.body_share, slots), style)
     stage = Stage(Canvas(*scene.size, style.background, style.zoom), style, rng, candles, pane, pitch, font_size)
 
@@ -147,10 +162,12 @@ def draw_clean_scene(ohlc: Array, scene: Scene, rng: Rng) -> Drawing:
     if rng.chance(0.27):
         under = pane._replace(top=pane.bottom - pane.height * rng.uniform(0.12, 0.4))
         indicators.volume(stage, under, rng.uniform(0.2, 0.65))
-    layers = [p for p, over in overlays if not over] + [scene.lookalike or _paint_prices]
-    for paint in layers + [p for p, over in overlays if over]:
+    behind = [paint for paint, over in overlays if not over]
+    in_front = [paint for paint, over in overlays if over]
+    for paint in (*behind, scene.lookalike or _paint_prices, *in_front):
         paint(stage)
-    _paint_surroundings(stage, parts)
+    for paint_part, part_area in reversed(parts):
+        paint_part(stage, part_area)
     covers = [area for _, area in parts]
     if scene.dialogs and rng.chance(0.15):
         covers.append(_dialog(stage))
@@ -158,11 +175,11 @@ def draw_clean_scene(ohlc: Array, scene: Scene, rng: Rng) -> Drawing:
     return Drawing(stage.canvas.finish(), candles[:0] if scene.lookalike else candles, covers, decoys)
 
 
-def draw_scene(ohlc: Array, scene: Scene, rng: Rng) -> Drawing:
+def draw_scene(ohlc: FloatArray, scene: Scene, rng: Rng) -> Drawing:
     """Draw (4, bars) prices as a screenshot. A small one is a larger crop, squeezed."""
     width, height = scene.size
     bars = ohlc.shape[1]
-    if max(scene.size) <= 128:
+    if max(scene.size) <= _CROP_SIDE:
         width = max(width, round(bars * rng.log_uniform(5, 15)))
         height = max(height // 2, round(rng.log_uniform(60, 260)))
         drawn = replace(scene, size=(width, height), chrome=False)

@@ -10,48 +10,14 @@ from render.draw.canvas import Canvas
 from render.draw.rng import Colour, Rng, mix
 from render.draw.styles import Style
 from render.geometry import PixelCandles, Rect
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import FloatArray
 
-_WORDS = [
-    "EURUSD",
-    "BTC/USDT",
-    "SPY",
-    "AAPL",
-    "XAU",
-    "1m",
-    "15m",
-    "1H",
-    "4H",
-    "1D",
-    "Vol",
-    "MA(20)",
-    "EMA",
-    "RSI",
-    "MACD",
-    "BOLL",
-    "Buy",
-    "Sell",
-    "Long",
-    "Short",
-    "Limit",
-    "TP",
-    "SL",
-    "High",
-    "Low",
-    "Indicators",
-    "Positions",
-    "Orders",
-    "Jan",
-    "Jul",
-    "Fill",
-    "III",
-    "T+1",
-    "Ill",
-    "111",
-    "|",
-    "+",
-    "ILLIQUID",
-]
+# The last few are made of upright strokes, like candles.
+_WORDS = (
+    "EURUSD", "BTC/USDT", "SPY", "AAPL", "XAU", "1m", "15m", "1H", "4H", "1D", "Vol", "MA(20)", "EMA",
+    "RSI", "MACD", "BOLL", "Buy", "Sell", "Long", "Short", "Limit", "TP", "SL", "High", "Low",
+    "Indicators", "Positions", "Orders", "Jan", "Jul", "Fill", "III", "T+1", "Ill", "111", "|", "+", "ILLIQUID",
+)  # fmt: skip
 
 
 @dataclass
@@ -63,13 +29,15 @@ class Stage:
     pane: Rect  # the price pane
     pitch: float
     font_size: float
-    decoys: list[Array] = field(default_factory=list)
+    decoys: list[FloatArray] = field(default_factory=list)
 
-    def add_decoys(self, x: Array, one_end: Array, other_end: Array, blank: bool = False) -> None:
-        """Note what could be taken for candles. `blank` ones, mere lines, may cross an empty slot."""
-        self.decoys.append(
-            np.array([x, np.minimum(one_end, other_end), np.maximum(one_end, other_end), np.full(len(x), blank)]).T
-        )
+    def add_decoys(self, x: FloatArray, one_end: FloatArray, other_end: FloatArray, blank: bool = False) -> None:
+        """Note what could be taken for candles, as rows of x, top, bottom and `blank`.
+
+        Blank ones, mere lines, may cross an empty slot.
+        """
+        top, bottom = np.minimum(one_end, other_end), np.maximum(one_end, other_end)
+        self.decoys.append(np.array([x, top, bottom, np.full(len(x), blank)]).T)
 
     def colour(self) -> Colour:
         """For an overlay. The candles' own colours are the hardest to tell from them."""
@@ -94,15 +62,15 @@ class Stage:
         return float(x), float(y + self.rng.gauss(0, 10))
 
     def words(self, count: int = 1) -> str:
-        rng = self.rng
-        return " ".join(
-            rng.choice(_WORDS)
-            if rng.chance(0.35)
-            else self._date()
-            if rng.chance(0.3)
-            else f"{rng.log_uniform(0.5, 9e4):.{rng.randrange(5)}f}"
-            for _ in range(count)
-        )
+        return " ".join(self._word() for _ in range(count))
+
+    def _word(self) -> str:
+        if self.rng.chance(0.35):
+            return self.rng.choice(_WORDS)
+        if self.rng.chance(0.3):
+            return self._date()
+        price, decimals = self.rng.log_uniform(0.5, 9e4), self.rng.randrange(5)
+        return f"{price:.{decimals}f}"
 
     def _date(self) -> str:
         day, month, year = (self.rng.randint(*ends) for ends in ((1, 23), (1, 12), (2000, 2030)))

@@ -9,6 +9,13 @@ from render.draw.rng import Colour, Rng, distance, mix
 from toolkit.core.errors import UsageError
 
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)
+_MID_GREY = 380  # the sum of its three channels
+# As `distance` measures them. Any fainter, a random style would not be one that a person could read.
+_MIN_LINE_CONTRAST, _MIN_UP_DOWN_CONTRAST = 38, 45
+
+
+def _ink_on(background: Colour) -> Colour:
+    return BLACK if sum(background) > _MID_GREY else WHITE
 
 
 @dataclass(frozen=True)
@@ -50,7 +57,7 @@ class Style:
     @property
     def ink(self) -> Colour:
         """A colour for text."""
-        return BLACK if sum(self.background) > 380 else WHITE
+        return _ink_on(self.background)
 
 
 def _hex(code: str) -> Colour:
@@ -151,14 +158,14 @@ def _paints(rng: Rng, background: Colour, ink: Colour) -> tuple[Paint, Paint]:
 def _legible(up: Paint, down: Paint, background: Colour) -> bool:
     lines = min(distance(c, background) for c in (up.edge, up.wick, down.edge, down.wick))
     bodies = [mix(background, p.body, p.opacity) for p in (up, down)]
-    return lines > 38 and max(distance(*bodies), distance(up.edge, down.edge)) > 45
+    return lines > _MIN_LINE_CONTRAST and max(distance(*bodies), distance(up.edge, down.edge)) > _MIN_UP_DOWN_CONTRAST
 
 
 def random_style(rng: Rng, pitch: float) -> Style:
     """A look that some chart software might have, for candles `pitch` pixels apart."""
     while True:
         background = _background(rng)
-        ink = BLACK if sum(background) > 380 else WHITE
+        ink = _ink_on(background)
         up, down = _paints(rng, background, ink)
         if _legible(up, down, background):
             break
