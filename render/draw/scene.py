@@ -113,7 +113,7 @@ def _plot_area(ohlc: FloatArray, pane: Rect, scene: Scene, rng: Rng) -> Rect:
     if scene.bar_height is None:
         top, bottom = (1 + pane.height * rng.uniform(0.01, 0.12) for _ in range(2))
         return Rect(left, pane.top + top, right, pane.bottom - bottom)
-    height = scene.bar_height * np.ptp(ohlc) / max((ohlc[1] - ohlc[2]).mean(), 1e-12)
+    height = float(scene.bar_height * np.ptp(ohlc) / max((ohlc[1] - ohlc[2]).mean(), 1e-12))
     height = min(height, pane.height * (rng.uniform(1, 1.6) if rng.chance(0.15) else rng.uniform(0.85, 0.99)))
     top = pane.top + rng.random() * (pane.height - height)
     if rng.chance(0.3):  # the picture's sides cut through candles

@@ -91,7 +91,7 @@ def test_tickers_stay_apart(tmp_path):
         ("Date,Close\n2024-01-12,5\n2024-01-15,6\n", "closing prices only"),
         (f"When,A,B,X,Y\n2024-01-12,{A}\n", "columns="),
         (f"Date,Open,High,Low,Close\n01/02/2024,{A}\n01/03/2024,{B}\n", "date_order='dmy'"),
-        ("Date;Open;High;Low;Close\n2024-01-12;1,201;1,210;1,195;1,205\n", "`decimal`"),
+        ("Date;Open;High;Low;Close\n2024-01-12;1,201;1,210;1,195;1,205\n", "decimal=',' if decimals"),
         (f"Date,Open,High,Low,Close\nsoon,{A}\nlater,{B}\n", "no date"),
         (bytes(range(256)) * 4, "prices.csv"),
     ],

@@ -65,7 +65,7 @@ def _from_milliseconds(values: FloatArray) -> TimeArray:
 
 def _from_numbers(values: FloatArray) -> Times:
     known = values[np.isfinite(values)]
-    typical = np.median(known) if len(known) else 0
+    typical = float(np.median(known)) if len(known) else 0.0
     for digits, layout in ((8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
         year = typical / 10 ** (digits - 4)
         if 1800 <= year < 2200:
