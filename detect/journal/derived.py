@@ -12,16 +12,16 @@ from detect.results import annotated
 from render.picture import encoded
 from toolkit.core.arrays import Array
 
-_FORMULA_STARTS = tuple("=+-@\t\r")
+from toolkit.support.tables import as_cell_text
 
 
 def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
-    """Excel needs the byte-order mark, and would run text that starts like a formula."""
+    """Excel needs the byte-order mark."""
     text = io.StringIO(newline="")
     writer = csv.writer(text)
     writer.writerow(header)
     for row in rows:
-        writer.writerow([f"'{c}" if isinstance(c, str) and c.startswith(_FORMULA_STARTS) else c for c in row])
+        writer.writerow(map(as_cell_text, row))
     return text.getvalue().encode("utf-8-sig", errors="replace")
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import after_downtrend, need, walk
 
-from toolkit.api.scanning import confirmed, pattern_table
+from toolkit.patterns.confirmation import confirmation
 from toolkit.core.candles import Candles, mirrored
 from toolkit.patterns import classic
 from toolkit.patterns.talib import TaLib
@@ -79,12 +79,13 @@ def test_margins_agree_with_labels_across_chunks(monkeypatch):
 )
 def test_the_next_close_confirms(after, expected):
     candles = after_downtrend((100, 100.1, 99.1, 99.9), *after)
-    assert confirmed(candles, classic.Rules().scan(candles))[0] is expected
+    settled, confirmed = confirmation(candles, classic.Rules().scan(candles))
+    assert (confirmed[0].item() if settled[0] else None) is expected
 
 
 def test_the_margin_is_the_tightest_slack():
     candles = after_downtrend((100, 100.1, 99.1, 99.9))
-    assert pattern_table(candles, classic.Rules().scan(candles))["margin"].tolist() == [0.05]  # the upper shadow
+    assert classic.Rules().margins(candles, classic.Rules().scan(candles)).round(4).tolist() == [0.05]  # the upper shadow
 
 
 def test_talib_has_all_its_patterns_and_respects_breaks():

@@ -1,87 +1,107 @@
-"""What can be said about a pattern once it is found."""
+"""The patterns in prices, as a table with a row for each."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Unpack
 
 import numpy as np
+import pandas as pd
 
-from toolkit.core.arrays import Array
+from toolkit.core.arguments import check_number
+from toolkit.core.arrays import Array, FloatArray, IntArray
 from toolkit.core.candles import Candles
-from toolkit.core.spans import DEFAULT_CONFIDENCE, Spans
-from toolkit.models import series_model
-from toolkit.patterns import classic
+from toolkit.core.spans import DEFAULT_CONFIDENCE, DIRECTION_NAMES, Spans
+from toolkit.models import ModelSource, explainer_for, series_model
+from toolkit.patterns.confirmation import confirmation
 from toolkit.patterns.spans import PatternModel
-from toolkit.prices.settings import Reading
-from toolkit.support.files import PathLike
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from toolkit.prices.loading import Sources
+from toolkit.prices.labels import first_rows, last_rows, time_labels
+from toolkit.prices.loading import Sources, frames_of, load_prices, times_of
+from toolkit.prices.settings import Reading, ReadingOptions
 
 
-def confirmed(candles: Candles, spans: Spans) -> list[bool | None]:
-    """Whether the next bar closes the pattern's way. None with no next bar, or no known direction."""
-    ways = np.array([1 - 2 * (classic.NAMES.index(name) % 2) if name in classic.NAMES else 0 for name in spans.names])
-    follows = np.r_[~candles.breaks[1:], False][spans.last] & (ways[spans.label] != 0)
-    moves = np.r_[np.diff(candles.close), 0][spans.last] * ways[spans.label]
-    return [move > 0 if known else None for move, known in zip(moves.tolist(), follows.tolist(), strict=True)]
+def scan(
+    prices: Sources = (),
+    model: ModelSource = "rules",
+    min_confidence: float = DEFAULT_CONFIDENCE,
+    reading: Reading = Reading(),
+    failures: list[str] | None = None,
+    **options: Unpack[ReadingOptions],
+) -> pd.DataFrame:
+    """Find the patterns in prices.
+
+    Args:
+        prices: A DataFrame, a dict of them by symbol, or paths of files and folders. Default: the bundled sample.
+        model: "rules", "gaf", "talib", a file from `toolkit.fit`, or your own `PatternModel`.
+        min_confidence: Leave out patterns that the model is less sure of.
+        reading, **options: How to read the prices, such as `timeframe="4h"`; see `Reading`.
+        failures: A list that collects the files and symbols that cannot be read. Without it, the first is raised.
+
+    Returns:
+        A row for each pattern, oldest first. `first`, `last`, `known_at`, `breakout` and `points` are positions in
+        your DataFrame, for `iloc`, and `time` is its own label for the last bar. For files they are the bar numbers
+        of `toolkit.convert`, and Timestamps. `confirmed` looks at a later bar: for a backtest, use `signals`.
+
+    >>> import pandas as pd, toolkit
+    >>> frame = toolkit.convert()
+    >>> found = toolkit.scan(frame)
+    >>> counts = frame.join(pd.crosstab(found["time"], found["name"]))
+    >>> bool(counts["hammer"].sum() == (found["name"] == "hammer").sum())
+    True
+    """
+    check_number("min_confidence", min_confidence, 0, 1)
+    scanner, reading = series_model(model), reading.with_options(options)
+    series = load_prices(prices, reading, failures, scanner.context + 1)
+    frames = frames_of(prices) or {}
+    tables = []
+    for candles in series:
+        spans = scanner.scan(candles).above(min_confidence)
+        frame = prices if isinstance(prices, pd.DataFrame) else frames.get(candles.symbol)
+        times = time_labels(replace(candles, row=candles.rows)[spans.last], frame)
+        tables.append(pattern_table(scanner, candles, spans, times))
+    return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
 
 
-def slacks(candles: Candles, spans: Spans) -> list[dict[str, float]]:
-    """For each pattern that has a rule, its conditions and the room left in each, in mean ranges."""
-    found: list[dict[str, float]] = [{} for _ in range(len(spans))]
-    for rows, conditions in _conditions(candles, spans):
-        for row, values in zip(rows, np.round(list(conditions.values()), 3).T.tolist(), strict=True):
-            found[row] = dict(zip(conditions, values, strict=True))
-    return found
+def json_lines(model: PatternModel, candles: Candles, min_confidence: float) -> Iterator[str]:
+    """The rows of `scan` as `toolkit scan` prints them, with times as `toolkit convert` does."""
+    spans = model.scan(candles).above(min_confidence)
+    table = pattern_table(model, candles, spans, None if candles.time is None else times_of(candles[spans.last]))
+    yield from filter(None, table.to_json(orient="records", lines=True, force_ascii=False).split("\n"))
 
 
-def _conditions(candles: Candles, spans: Spans) -> list[tuple[Array, dict[str, Array]]]:
-    labels = np.array([classic.NAMES.index(name) if name in classic.NAMES else -1 for name in spans.names])[spans.label]
-    known = np.flatnonzero(labels >= 0)
-    if not len(known):
-        return []
-    groups = classic.conditions(candles.windows(spans.last[known], classic.WINDOW), labels[known])
-    return [(known[rows], conditions) for rows, conditions in groups]
-
-
-def pattern_table(candles: Candles, spans: Spans) -> pd.DataFrame:
-    import pandas as pd
-
-    from toolkit.prices.loading import times_of
-
-    margin = np.full(len(spans), np.nan)
-    for rows, conditions in _conditions(candles, spans):
-        margin[rows] = np.min(list(conditions.values()), axis=0)
+def pattern_table(model: PatternModel, candles: Candles, spans: Spans, times: pd.Index | Array | None) -> pd.DataFrame:
+    rows = last_rows(candles)
+    settled, confirmed = confirmation(candles, spans)
+    directions = np.array([DIRECTION_NAMES[direction] for direction in (0, 1, -1)], object)  # -1 is the last
     return pd.DataFrame(
         {
-            "name": np.array(spans.names)[spans.label],
-            "first": candles.rows[spans.first],
-            "last": candles.rows[spans.last],
-            "time": None if candles.time is None else times_of(candles[spans.last]),
+            "name": np.array(spans.names, object)[spans.label],
+            "first": first_rows(candles)[spans.first],
+            "last": rows[spans.last],
+            "time": times,
             "confidence": spans.confidence.round(4),
-            "confirmed": pd.array(confirmed(candles, spans), dtype="boolean"),
-            "margin": margin.round(4) + 0.0,
+            "confirmed": pd.arrays.BooleanArray(confirmed, ~settled),
+            "margin": explainer_for(model).margins(candles, spans).round(4) + 0.0,  # adding 0 turns -0.0 into 0.0
             "symbol": candles.symbol,
+            "direction": directions[spans.direction],
+            "context": spans.context,
+            "known_at": _rows_or_missing(rows, np.where(spans.forming, np.nan, spans.known_at)),
+            "quality": spans.quality.round(4),
+            "points": _points(rows, spans),
+            "breakout": _rows_or_missing(rows, spans.breakout),
         }
     )
 
 
-def scan(
-    prices: Sources,
-    model: PathLike | PatternModel = "rules",
-    min_confidence: float = DEFAULT_CONFIDENCE,
-    reading: Reading = Reading(),
-    failures: list[str] | None = None,
-) -> pd.DataFrame:
-    """The patterns in a DataFrame or in price files, one a row. Bars are numbered oldest first."""
-    import pandas as pd
+def _rows_or_missing(rows: IntArray, bars: FloatArray) -> pd.arrays.IntegerArray:
+    return pd.arrays.IntegerArray(rows[np.nan_to_num(bars).astype(int)].astype(np.int64), np.isnan(bars))
 
-    from toolkit.prices.loading import load_prices
 
-    scanner = series_model(model)
-    series = load_prices(prices, reading, failures, scanner.context + 1)
-    tables = [pattern_table(candles, scanner.scan(candles).above(min_confidence)) for candles in series]
-    return pd.concat(tables, ignore_index=True)
+def _points(rows: IntArray, spans: Spans) -> Array:
+    """A list of rows for each pattern that has key points, and None for the rest."""
+    points = np.full(len(spans), None, object)
+    bars = spans.points[:, :, 0]  # (patterns, points)
+    for pattern in np.flatnonzero(~np.isnan(bars).all(1)):
+        points[pattern] = rows[bars[pattern][~np.isnan(bars[pattern])].astype(int)].tolist()
+    return points

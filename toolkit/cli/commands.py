@@ -1,6 +1,8 @@
 """The `toolkit` command."""
 
 import sys
+from pathlib import Path
+from toolkit.core.errors import UsageError
 from typing import Annotated
 
 from typer import Exit, Option
@@ -43,6 +45,13 @@ def scan(
     prices: options.Prices = None,
     model: Annotated[str, Option(help="rules, gaf, talib or a file from toolkit fit.")] = "rules",
     json_file: options.Json = None,
+    csv_file: Annotated[
+        Path | None,
+        Option("--csv", metavar="FILE", help="Write the signals table here, a column a pattern; - means stdout."),
+    ] = None,
+    confirmed: Annotated[
+        bool, Option("--confirmed", help="With --csv: only patterns whose next bar closes their way, on that bar.")
+    ] = False,
     min_confidence: options.MinConfidence = DEFAULT_CONFIDENCE,
     reading: Reading = Reading(),
 ) -> None:
@@ -52,17 +61,26 @@ def scan(
     Examples:
       toolkit scan prices.csv
       toolkit scan prices/ --model gaf --json patterns.jsonl
+      toolkit scan prices.csv --csv signals.csv
     """
-    from toolkit.api import scanning
-    from toolkit.models import model_file
-    from toolkit.prices.loading import price_files
+    from toolkit.api.scanning import json_lines
+    from toolkit.api.signalling import Signaller
+    from toolkit.models import model_file, series_model
+    from toolkit.prices.loading import load_with_every_bar, price_files
 
-    inputs = [*price_files(prices or ()), model_file(model)] if json_file else []
-    json_output = options.JsonOutput(json_file, inputs)
-    failures: list[str] = []
-    table = scanning.scan(prices or (), model, min_confidence, reading, failures)
-    lines = table.to_json(orient="records", lines=True, force_ascii=False).split("\n")
-    json_output.write_lines(filter(None, lines))
+    if confirmed and not csv_file:
+        raise UsageError("--confirmed goes with --csv")
+    if json_file and csv_file and json_file.resolve() == csv_file.resolve():
+        raise UsageError("--json and --csv need a place each")
+    inputs = [*price_files(prices or ()), model_file(model)] if json_file or csv_file else []
+    json_output, csv_output = options.JsonOutput(json_file, inputs), options.TextOutput(csv_file, (".csv",), inputs)
+    scanner, failures = series_model(model), list[str]()
+    series = load_with_every_bar(prices or (), reading, failures, scanner.context + 1)
+    if csv_output.wanted:
+        with csv_output.stream() as stream:
+            Signaller(scanner, min_confidence, confirmed).write_csv(series, stream)
+    if json_output.wanted or not csv_output.wanted:
+        json_output.write_lines(line for _, candles in series for line in json_lines(scanner, candles, min_confidence))
     raise Exit(bool(failures))
 
 

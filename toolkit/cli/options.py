@@ -4,10 +4,10 @@ import functools
 import inspect
 import json
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 from typer import Argument, BadParameter, Option
 
@@ -73,19 +73,31 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     return wrapped
 
 
-class JsonOutput:
-    """Where --json goes: a file, which is checked now and appears only when whole; or else stdout."""
+class TextOutput:
+    """Where an option such as --csv goes: a file, which is checked now and appears only when whole; or else stdout."""
 
-    def __init__(self, target: Path | None, inputs: Iterable[Path | None]) -> None:
+    def __init__(self, target: Path | None, suffixes: tuple[str, ...], inputs: Iterable[Path | None]) -> None:
         self.wanted, self.takes_stdout = target is not None, str(target) == "-"
-        self._file = OutputFile(target, _JSON_SUFFIXES, inputs) if target and not self.takes_stdout else None
+        self._file = OutputFile(target, suffixes, inputs) if target and not self.takes_stdout else None
+
+    @contextmanager
+    def stream(self) -> Iterator[TextIO]:
+        if self._file is None:
+            yield sys.stdout
+            return
+        with (
+            self._file.writing() as aside,
+            aside.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as stream,
+        ):
+            yield stream
+
+
+class JsonOutput(TextOutput):
+    def __init__(self, target: Path | None, inputs: Iterable[Path | None]) -> None:
+        super().__init__(target, _JSON_SUFFIXES, inputs)
 
     def write_lines(self, lines: Iterable[str]) -> None:
-        with ExitStack() as stack:
-            stream = sys.stdout
-            if self._file:
-                aside = stack.enter_context(self._file.writing())
-                stream = stack.enter_context(aside.open("w", encoding="utf-8", errors="backslashreplace", newline="\n"))
+        with self.stream() as stream:
             for line in lines:
                 stream.write(printable(line) + "\n")
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import BoolArray, FloatArray
 from toolkit.core.candles import Candles
 from toolkit.core.errors import InputError
 from toolkit.prices.notes import Notes
@@ -16,10 +16,12 @@ from toolkit.prices.timeframes import spell_timeframe
 
 MIN_TICKS = 3  # bars that average fewer show rounding, not shape
 _RECENT_BARS = 7  # over which that average is taken
+_SAME_PRICE = 1e-7  # as a share of it: float32 tells no smaller steps apart
+_USES_OF_A_PRICE = 3  # on average; with fewer, a few round prices may be chance
 _COPIED_RUN = 8  # flat bars with one price and one volume; real trades do not repeat so exactly
 
 
-def fillers(candles: Candles) -> Array:
+def fillers(candles: Candles) -> BoolArray:
     """Flat bars that pad a closed market. Volume shows whether anything was traded; without it, a run does."""
     flat = candles.high == candles.low
     if not flat.any():
@@ -38,19 +40,32 @@ def fillers(candles: Candles) -> Array:
     return padding
 
 
-def _coarse(ohlc: Array) -> Array:
-    if ohlc.shape[1] <= _RECENT_BARS:
-        return np.zeros(ohlc.shape[1], bool)
-    tick = np.zeros(ohlc.shape[1])
-    for bars in blocks(len(tick)):
-        steps = np.diff(np.sort(ohlc[:, bars], axis=None))
-        steps = steps[steps > 1e-7 * abs(ohlc[3, bars.stop - BLOCK])]
-        tick[bars] = np.partition(steps, len(steps) // 10)[len(steps) // 10] if len(steps) else np.inf
-    context = np.convolve(ohlc[1] - ohlc[2], np.full(_RECENT_BARS, 1 / _RECENT_BARS), "valid")[:-1]
-    return np.r_[np.zeros(_RECENT_BARS, bool), context < (MIN_TICKS - 0.01) * tick[_RECENT_BARS:]]
+def _tick(ohlc: FloatArray) -> float:
+    """The step between the prices of some bars; 0 unless they keep returning to the same ones, as rounded prices do."""
+    steps = np.diff(np.sort(ohlc, axis=None))
+    steps = steps[steps > _SAME_PRICE * abs(ohlc[3, 0])]
+    if not len(steps) or len(steps) * _USES_OF_A_PRICE > ohlc.size:
+        return 0.0
+    return float(np.partition(steps, len(steps) // 10)[len(steps) // 10])  # not the least: a few prices may be odd
 
 
-def _spacing_breaks(candles: Candles, notes: Notes) -> Array:
+def _coarse(ohlc: FloatArray) -> BoolArray:
+    """The bars that follow a stretch only a few ticks tall. Later bars have no say, so signals cannot look ahead."""
+    bars = ohlc.shape[1]
+    coarse = np.zeros(bars, bool)
+    if bars <= _RECENT_BARS:
+        return coarse
+    mean_range = np.convolve(ohlc[1] - ohlc[2], np.full(_RECENT_BARS, 1 / _RECENT_BARS), "valid")  # of bars i to i + 6
+    start = _RECENT_BARS
+    while start < bars:
+        stop = min(start + min(start, BLOCK), bars)  # the first blocks double in length
+        tick = _tick(ohlc[:, max(0, start - BLOCK) : start])
+        coarse[start:stop] = mean_range[start - _RECENT_BARS : stop - _RECENT_BARS] < (MIN_TICKS - 0.01) * tick
+        start = stop
+    return coarse
+
+
+def _spacing_breaks(candles: Candles, notes: Notes) -> BoolArray:
     """Breaks at holes, and around every bar that is not of the series' main timeframe."""
     breaks, instants = np.zeros(len(candles), bool), candles.instants
     if instants is None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TextIO, TypeAlias
+from typing import Any, TextIO, TypeAlias, TypeVar
 
 import pandas as pd
 
@@ -28,6 +28,8 @@ from toolkit.prices.times import iso
 from toolkit.support.files import PathLike, expand, walk
 
 Sources: TypeAlias = PathLike | Iterable[PathLike] | pd.DataFrame | Mapping[Any, pd.DataFrame]
+T = TypeVar("T")
+ROWS_AT_ONCE = 200_000  # of a CSV file that we write, so that its text is never in memory whole
 
 
 def sample_prices() -> Path:
@@ -117,7 +119,9 @@ def _instruments(sources: Sources, reading: Reading, notes: Notes) -> list[Instr
     return picked
 
 
-def _read(sources: Sources, reading: Reading, failures: list[str] | None, min_bars: int | None) -> list[Candles]:
+def _read(
+    sources: Sources, reading: Reading, failures: list[str] | None, finish: Callable[[Candles, Notes], T]
+) -> list[T]:
     series = []
     with Notes(failures) as notes:
         for one in _instruments(sources, reading, notes):
@@ -125,8 +129,7 @@ def _read(sources: Sources, reading: Reading, failures: list[str] | None, min_ba
                 notes.say(one.name, "joined from several files")
             try:
                 candles = to_series(replace(one.rows, symbol=one.name), notes)
-                candles = resample(candles, reading, notes) if reading.timeframe else candles
-                series.append(candles if min_bars is None else clean(candles, notes, min_bars))
+                series.append(finish(resample(candles, reading, notes) if reading.timeframe else candles, notes))
             except UsageError:
                 raise
             except InputError as error:
@@ -143,14 +146,21 @@ def read_prices(
 
     Given a list of `failures`, the files and tickers that cannot be read are noted there and the rest go on.
     """
-    return _read(sources, reading, failures, min_bars=None)
+    return _read(sources, reading, failures, lambda candles, _: candles)
 
 
 def load_prices(
     sources: Sources = (), reading: Reading = Reading(), failures: list[str] | None = None, min_bars: int = 1
 ) -> list[Candles]:
     """As `read_prices`, and cleaned: fit to look for patterns in. A series with under `min_bars` is a failure."""
-    return _read(sources, reading, failures, min_bars)
+    return _read(sources, reading, failures, lambda candles, notes: clean(candles, notes, min_bars))
+
+
+def load_with_every_bar(
+    sources: Sources, reading: Reading, failures: list[str] | None, min_bars: int = 1
+) -> list[tuple[Candles, Candles]]:
+    """Each series as `read_prices` gives it, and as `load_prices` does."""
+    return _read(sources, reading, failures, lambda candles, notes: (candles, clean(candles, notes, min_bars)))
 
 
 def only(series: list[Candles]) -> Candles:
@@ -165,15 +175,19 @@ def times_of(candles: Candles) -> Array:
     return candles.rows.astype(str) if candles.time is None else iso(candles.time, candles.utc_offset)
 
 
-def write_csv(candles: Candles, stream: TextIO) -> None:
-    """Arrow formats numbers five times as fast as pandas."""
+def csv_rows(columns: Sequence[Array]) -> str:
+    """Lines of numbers and times, which need no quotes. Arrow formats them five times as fast as pandas."""
     import pyarrow.csv
 
+    table = pyarrow.table({str(n): pyarrow.array(column, from_pandas=True) for n, column in enumerate(columns)})
+    buffer = io.BytesIO()
+    pyarrow.csv.write_csv(table, buffer, pyarrow.csv.WriteOptions(include_header=False, quoting_style="none"))
+    return buffer.getvalue().decode()
+
+
+def write_csv(candles: Candles, stream: TextIO) -> None:
     candles = replace(candles, row=candles.rows)
-    stream.write(",".join(["time", *FIELDS, "volume"][: 5 + (candles.volume is not None)]) + "\n")
-    for start in range(0, len(candles), 200_000):
-        part, buffer = candles[start : start + 200_000], io.BytesIO()
-        columns = [times_of(part), *part.ohlc, *([] if part.volume is None else [part.volume])]
-        table = pyarrow.table({str(n): pyarrow.array(column, from_pandas=True) for n, column in enumerate(columns)})
-        pyarrow.csv.write_csv(table, buffer, pyarrow.csv.WriteOptions(include_header=False, quoting_style="none"))
-        stream.write(buffer.getvalue().decode())
+    stream.write(",".join(["time", *FIELDS] + ["volume"] * (candles.volume is not None)) + "\n")
+    for start in range(0, len(candles), ROWS_AT_ONCE):
+        part = candles[start : start + ROWS_AT_ONCE]
+        stream.write(csv_rows([times_of(part), *part.ohlc, *([] if part.volume is None else [part.volume])]))

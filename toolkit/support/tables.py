@@ -1,10 +1,17 @@
-"""Results as tables on a terminal. Users' names stay text: none of it is read as markup."""
+"""Results as tables. Users' names stay text: none of it is read as markup."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
 from toolkit.support.terminal import printable
+
+_FORMULA_STARTS = tuple("=+-@\t\r")
+
+
+def as_cell_text(value: object) -> object:
+    """For a CSV file: a spreadsheet would run text that starts like a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
 
 
 def cell(value: object) -> str:
