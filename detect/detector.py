@@ -1,57 +1,40 @@
-"""Screenshots in, patterns out."""
+"""Screenshots or charts in, patterns out."""
 
 from __future__ import annotations
 
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeVar
+from pathlib import Path
 
 import numpy as np
 
-from detect.finder.finder import CandleFinder, FoundChart
-from detect.images import ImageSource, renditions
+from detect.chart import Chart
+from detect.chart_reading import ImageReader, ReadImage
+from detect.images import ImageSource, file_of, renditions
+from detect.pattern import Pattern, placed_patterns
 from detect.recognise import redraw_chart, scan_chart
-from detect.results import Pattern, Result
+from detect.results import Result
 from detect.yolo.model import BoxDetector
-from render.geometry import PixelCandles
-from toolkit.api.scanning import confirmed, slacks
-from toolkit.core.arguments import option
-from toolkit.core.arrays import Array
+from toolkit.core.arguments import check_jobs, check_number, check_switches, check_text, option, wrong_type
 from toolkit.core.errors import InputError, UsageError
-from toolkit.core.spans import DEFAULT_CONFIDENCE
-from toolkit.models import open_model
-from toolkit.patterns.classic import CONTEXT
-from toolkit.support.files import PathLike
+from toolkit.core.spans import DEFAULT_CONFIDENCE, DIRECTION_NAMES
+from toolkit.models import ModelSource, explainer_for, open_model
+from toolkit.patterns.directions import direction_of
+from toolkit.patterns.spans import PatternModel
+from toolkit.support.console import log
 from toolkit.support.onnx_file import OnnxFile
+from toolkit.support.parallel import in_parallel
 
-if TYPE_CHECKING:
-    from detect.text.axis import AxisReader
-
-T = TypeVar("T")
-R = TypeVar("R")
-
-
-def in_parallel(work: Callable[[T], R], items: Iterable[T], jobs: int = -1) -> Iterator[R]:
-    """In order, a few items ahead, so memory stays flat. Decoding and inference release the GIL."""
-    jobs = jobs if jobs > 0 else min(8, os.cpu_count() or 1)
-    pending: deque[Future[R]] = deque()
-    with ThreadPoolExecutor(jobs) as pool:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > 2 * jobs:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+_NEWEST_SHARE = 0.05  # of a crop's width, at its right: about one candle
+_DOUBTED_FLIP = 0.2  # the chance of up and down being swapped that is worth a warning
 
 
 @dataclass(frozen=True)
 class Detection:
-    """How to detect; the options of `detect`."""
+    """How to detect: the options of the `detect` command."""
 
-    model: PathLike = "rules"
+    model: ModelSource = "rules"  # "rules", "gaf", "talib", "lite", a file, or your own `toolkit.PatternModel`
     direct: bool = False  # skip the candle finder, and give a box detector the image itself
     min_confidence: float = DEFAULT_CONFIDENCE
     last: int | None = None  # keep patterns that end in the newest so many candles
@@ -59,150 +42,158 @@ class Detection:
     heikin_ashi: bool = False  # report patterns in Heikin-Ashi charts too
     prices: bool = False  # read the price axis
 
+    def __post_init__(self) -> None:
+        check_switches(direct=self.direct, heikin_ashi=self.heikin_ashi, prices=self.prices)
+        check_number("min_confidence", self.min_confidence, 0, 1)
+        check_text("up", self.up, "red")
+        if self.last is not None:
+            check_number("last", self.last, 1, whole=True)
+
+
+def _open(settings: Detection) -> PatternModel | BoxDetector:
+    model = open_model(settings.model)
+    return BoxDetector(model) if isinstance(model, OnnxFile) else model
+
+
+def _context(model: PatternModel | BoxDetector) -> int:
+    if isinstance(model, BoxDetector):
+        return model.charts.context if model.charts else 0
+    return model.context
+
+
+def _patterns_in(chart: Chart, model: PatternModel | BoxDetector, settings: Detection) -> list[Pattern]:
+    if chart.kind == "heikin_ashi" and not settings.heikin_ashi:
+        return []
+    spans = redraw_chart(model, chart) if isinstance(model, BoxDetector) else scan_chart(model, chart)
+    return placed_patterns(chart, spans.above(settings.min_confidence), explainer_for(model))
+
+
+def _doubts(chart: Chart, model: PatternModel | BoxDetector, settings: Detection) -> Iterator[str]:
+    if chart.kind == "heikin_ashi":
+        advice = "" if settings.heikin_ashi else f"; none are reported without {option('heikin_ashi', True)}"
+        yield f"these are Heikin-Ashi candles, and most of their patterns are not in the real bars{advice}"
+    if not chart.coloured_by_direction:
+        yield "colour does not show direction here, so it was inferred from where each candle opens"
+    if chart.flipped_chance > _DOUBTED_FLIP:
+        yield f"it is unclear which candles rise; say with {option('up')}"
+    if chart.breaks.any():
+        yield "some candles are hidden or cut off, and no pattern spans them"
+    if len(chart) <= _context(model):
+        yield f"a pattern needs {_context(model)} candles before it, and there are too few"
+    if chart.why_no_prices:
+        yield f"no prices: {chart.why_no_prices}"
+
+
+def find_patterns(
+    chart: Chart,
+    model: ModelSource = "rules",
+    *,
+    min_confidence: float = DEFAULT_CONFIDENCE,
+    heikin_ashi: bool = False,
+) -> list[Pattern]:
+    """Find the patterns in a chart. The other arguments are the fields of `Detection`.
+
+    Returns:
+        The patterns, by their last candle. Doubts about the chart are logged as warnings.
+
+    >>> import detect
+    >>> chart = detect.read_charts(detect.find_images()[0])[0]
+    >>> [(p.first, p.last, p.direction) for p in detect.find_patterns(chart) if p.name == "morning_star"]
+    [(29, 31, 'bullish')]
+    """
+    if not isinstance(chart, Chart):
+        raise wrong_type("chart", "one Chart, such as read_charts(image)[0]", chart)
+    settings = Detection(model, min_confidence=min_confidence, heikin_ashi=heikin_ashi)
+    opened = _open(settings)
+    if isinstance(opened, BoxDetector) and opened.charts is None:
+        raise UsageError(f"{model} reads pixels, not candles; give the image to Detector(Detection(model=...))")
+    for doubt in _doubts(chart, opened, settings):
+        log.warning(doubt)
+    return _patterns_in(chart, opened, settings)
+
 
 class Detector:
-    """`Detector()("shot.png")` takes a path, a PIL image or an RGB array."""
+    """Reads an image's charts and finds their patterns. Make one, and call it on many images.
+
+    >>> from detect import Detection, Detector, find_images
+    >>> detector = Detector(Detection(min_confidence=0.8))
+    >>> [result.status for result in detector.map(find_images())]
+    ['ok', 'ok', 'ok']
+    """
 
     def __init__(self, settings: Detection = Detection()) -> None:
-        model = open_model(settings.model)
-        self.model = BoxDetector(model) if isinstance(model, OnnxFile) else model
+        if not isinstance(settings, Detection):
+            raise wrong_type("settings", "a Detection, such as Detection(model='gaf')", settings)
+        self.model = _open(settings)
         if isinstance(self.model, BoxDetector):
             settings = replace(settings, direct=settings.direct or self.model.charts is None)
         elif settings.direct:
-            raise UsageError(
-                f"{option('direct', True)} needs a box detector: add {option('model', 'lite')}, or a YOLO file"
-            )
-        if settings.direct and (settings.last or settings.prices or settings.up):
-            raise UsageError(
-                f"{option('last')}, {option('prices')} and {option('up')} need the candle finder, which this model or {option('direct', True)} skips"
-            )
+            advice = f"add {option('model', 'lite')}, or a YOLO file"
+            raise UsageError(f"{option('direct', True)} needs a box detector: {advice}")
+        for name in ("last", "prices", "up"):
+            if settings.direct and getattr(settings, name):
+                skipper = f"this model or {option('direct', True)}"
+                raise UsageError(f"{option(name)} needs the candle finder, which {skipper} skips")
         self.settings, self.names = settings, self.model.names
-        self._finder = None if settings.direct else CandleFinder(settings.up)
-        self._axis: AxisReader | None = None
-        if settings.prices:
-            from detect.text.axis import AxisReader
-
-            self._axis = AxisReader()
+        source = settings.model
+        self.model_name = Path(source).name if isinstance(source, str | os.PathLike) else type(source).__name__
+        self._reader = None if settings.direct else ImageReader(settings.up, settings.prices)
 
     def __call__(self, source: ImageSource) -> Result:
-        """Raises InputError for an image that cannot be read."""
-        file = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-        images = renditions(source)
-        if self._finder is None:
-            return self._direct(file, images)
-        # A see-through chart is read on the backdrop that shows it best.
-        image, (charts, reason) = max(
-            ((image, self._finder.find(image)) for image in images),
-            key=lambda reading: sum(chart.clarity for chart in reading[1][0]),
-        )
-        if not charts:
-            return Result(file, "no_chart", self.names, reason, image=image)
-        return self._from_charts(
-            file, image, charts, [f"part of the image was passed over: {reason}"] if reason else []
-        )
+        """Takes a path, a file's bytes, a PIL image or an RGB array. Raises InputError if it cannot be read."""
+        if self._reader is None:
+            return self._direct(source)
+        read = self._reader.read(source)
+        if not read.charts:
+            return Result(file_of(source), "no_chart", self.names, read.reason, image=read.image)
+        return self._from_charts(file_of(source), read)
 
     def attempt(self, source: ImageSource) -> Result:
         """As calling it, but an image that cannot be read gives an `error` result."""
         try:
             return self(source)
         except InputError as error:
-            return Result(
-                os.fspath(source) if isinstance(source, str | os.PathLike) else None, "error", self.names, str(error)
-            )
+            return Result(file_of(source), "error", self.names, str(error))
 
     def map(self, sources: Iterable[ImageSource], jobs: int = -1) -> Iterator[Result]:
-        """Many images, on every core, in order."""
+        """`attempt` many images, in order, on `jobs` cores; -1 means all."""
+        if isinstance(sources, str | bytes | os.PathLike) or not isinstance(sources, Iterable):
+            raise wrong_type("sources", "several images, such as find_images(folder)", sources)
+        check_jobs(jobs)
         return in_parallel(self.attempt, sources, jobs)
 
-    def _direct(self, file: str | None, images: list[Array]) -> Result:
+    def _direct(self, source: ImageSource) -> Result:
         assert isinstance(self.model, BoxDetector)
-        image, boxes = max(
-            zip(images, self.model.detect(images), strict=True), key=lambda found: found[1].confidence.sum()
-        )
+        images = renditions(source)
+        found = zip(images, self.model.detect(images), strict=True)
+        image, boxes = max(found, key=lambda pair: pair[1].confidence.sum())
         boxes = boxes[boxes.confidence >= self.settings.min_confidence]
         boxes = boxes[np.argsort(boxes.xyxy[:, 2], kind="stable")]
+        newest = (1 - _NEWEST_SHARE) * image.shape[1]
+        rows = zip(boxes.names, boxes.confidence.tolist(), boxes.xyxy.round(2).tolist(), strict=True)
         patterns = tuple(
-            Pattern(name, round(confidence, 4), tuple(box), provisional=box[2] > 0.95 * image.shape[1])
-            for name, confidence, box in zip(
-                boxes.names, boxes.confidence.tolist(), boxes.xyxy.round(2).tolist(), strict=True
-            )
+            Pattern(name, round(sure, 4), tuple(box), box[2] > newest, direction=DIRECTION_NAMES[direction_of(name)])
+            for name, sure, box in rows
         )
-        return Result(file, "ok", self.names, patterns=patterns, image=image, read_whole=True)
+        return Result(file_of(source), "ok", self.names, patterns=patterns, image=image, read_whole=True)
 
-    def _patterns(self, chart: FoundChart, number: int, offset: int, image: Array) -> list[Pattern]:
-        spans = (
-            redraw_chart(self.model, chart) if isinstance(self.model, BoxDetector) else scan_chart(self.model, chart)
-        )
-        newest, prices = len(chart.candles) - 1, chart.as_prices()
-        spans = spans.above(self.settings.min_confidence)
-        boxes = chart.candles.boxes(spans.first, spans.last, image.shape[1], image.shape[0]).round(2).tolist()
-        columns = (column.tolist() for column in (spans.label, spans.confidence.round(4), spans.first, spans.last))
-        return [
-            # The newest candle may still be forming, so it confirms nothing.
-            Pattern(
-                self.names[label],
-                confidence,
-                tuple(box),
-                last == newest,
-                number,
-                offset + first,
-                offset + last,
-                borne_out if last < newest - 1 else None,
-                why,
-            )
-            for label, confidence, first, last, box, borne_out, why in zip(
-                *columns, boxes, confirmed(prices, spans), slacks(prices, spans), strict=True
-            )
-        ]
-
-    def _from_charts(self, file: str | None, image: Array, charts: list[FoundChart], warnings: list[str]) -> Result:
+    def _from_charts(self, file: str | None, read: ReadImage) -> Result:
+        settings, charts = self.settings, read.charts
+        warnings = [f"part of the image was passed over: {read.reason}"] if read.reason else []
         patterns: list[Pattern] = []
         earlier: list[Pattern] = []
-        prices, offset = [], 0
-        read_whole = not warnings and any(len(chart.candles) > CONTEXT for chart in charts)
+        candles_before = 0
         for number, chart in enumerate(charts):
-            notes = _doubts(chart, self.settings.heikin_ashi)
-            if self.settings.heikin_ashi or not chart.heikin_ashi:
-                oldest_wanted = offset + len(chart.candles) - (self.settings.last or len(chart.candles))
-                for pattern in self._patterns(chart, number, offset, image):
-                    (patterns if (pattern.last or 0) >= oldest_wanted else earlier).append(pattern)
-            else:
-                read_whole = False
-            if self._axis:
-                values, reason = self._axis.prices(
-                    image, chart.candles, [other.candles for other in charts if other is not chart]
-                )
-                prices.append(values)
-                notes += [f"no prices: {reason}"] if reason else []
-            warnings += [f"chart {number}: {note}" if len(charts) > 1 else note for note in notes]
-            offset += len(chart.candles)
-        candles = PixelCandles(
-            *(np.concatenate([getattr(c.candles, part) for c in charts], -1) for part in ("x", "half_width", "y"))
-        )
-        numbers = np.repeat(np.arange(len(charts)), [len(chart.candles) for chart in charts])
+            prefix = f"chart {number}: " if len(charts) > 1 else ""
+            warnings += [prefix + doubt for doubt in _doubts(chart, self.model, settings)]
+            oldest_wanted = len(chart) - (settings.last or len(chart))
+            for pattern in _patterns_in(chart, self.model, settings):
+                kept = patterns if (pattern.last or 0) >= oldest_wanted else earlier
+                kept.append(pattern.in_chart(number, candles_before))
+            candles_before += len(chart)
+        all_scanned = settings.heikin_ashi or all(chart.kind != "heikin_ashi" for chart in charts)
+        long_enough = any(len(chart) > _context(self.model) for chart in charts)
         return Result(
-            file,
-            "ok",
-            self.names,
-            None,
-            tuple(warnings),
-            tuple(patterns),
-            candles,
-            numbers,
-            np.hstack(prices) if prices else None,
-            image,
-            tuple(earlier),
-            read_whole,
-        )
-
-
-def _doubts(chart: FoundChart, heikin_ashi_wanted: bool) -> list[str]:
-    advice = "" if heikin_ashi_wanted else f"; none are reported without {option('heikin_ashi', True)}"
-    doubts = {
-        f"these are Heikin-Ashi candles, and most of their patterns are not in the real bars{advice}": chart.heikin_ashi,
-        "colour does not show direction here, so it was inferred from where each candle opens": not chart.coloured_by_direction,
-        f"it is unclear which candles rise; say with {option('up')}": chart.inverted > 0.2,
-        "some candles are hidden or cut off, and no pattern spans them": chart.breaks.any(),
-        f"a pattern needs {CONTEXT} candles before it, and there are too few": len(chart.candles) <= CONTEXT,
-    }
-    return [doubt for doubt, applies in doubts.items() if applies]
+            file, "ok", self.names, warnings=tuple(warnings), patterns=tuple(patterns), charts=tuple(charts),
+            image=read.image, earlier=tuple(earlier), read_whole=not read.reason and all_scanned and long_enough,
+        )  # fmt: skip

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from contextlib import suppress
 
@@ -9,6 +10,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
+from toolkit.core.arguments import wrong_type
 from toolkit.core.arrays import Array
 from toolkit.core.errors import InputError
 from toolkit.support.files import PathLike
@@ -22,7 +24,11 @@ _TOO_LARGE = f"it is larger than the limit of 100 megapixels and {MAX_SIDE:,} pi
 # Importing Ultralytics replaces Image.open with one that tries to install a HEIC plugin for any file that fails.
 _pillow_open = Image.open
 
-ImageSource = PathLike | Image.Image | Array
+ImageSource = PathLike | bytes | Image.Image | Array  # bytes are a file's
+
+
+def file_of(source: ImageSource) -> str | None:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else None
 
 
 def _upright(image: Image.Image) -> Image.Image:
@@ -33,7 +39,7 @@ def _upright(image: Image.Image) -> Image.Image:
     return image
 
 
-def _opened(path: PathLike) -> Image.Image:
+def _opened(path: PathLike | io.BytesIO) -> Image.Image:
     try:
         with _pillow_open(path, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
@@ -65,13 +71,19 @@ def _rgb(image: Image.Image) -> Array:
 def renditions(source: ImageSource) -> list[Array]:
     """The image as RGB. One with a see-through background comes twice: on white and on black."""
     if isinstance(source, np.ndarray):
+        if source.dtype.kind not in "biuf":
+            raise TypeError(f"an image array holds numbers, not {source.dtype}")
         if not source.size or source.ndim not in (2, 3) or source.shape[2:] not in ((), (3,), (4,)):
             raise InputError(f"an image array is (height, width), or that by 3 (RGB) or 4 (RGBA), not {source.shape}")
         if source.shape[2:] == (3,):
             return [np.ascontiguousarray(_bytes(source))]
         image = Image.fromarray(_bytes(source))
+    elif isinstance(source, Image.Image):
+        image = _upright(source.copy())
+    elif isinstance(source, str | os.PathLike | bytes):
+        image = _opened(io.BytesIO(source) if isinstance(source, bytes) else source)
     else:
-        image = _opened(source) if isinstance(source, str | os.PathLike) else _upright(source.copy())
+        raise wrong_type("image", "a path, a file's bytes, a PIL image or an RGB array", source)
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion clips these at 255
         image = Image.fromarray(_bytes(np.asarray(image)))
     if image.has_transparency_data and image.mode != "RGBA":

@@ -1,66 +1,78 @@
-"""Patterns in a chart that the finder has read, by any pattern model."""
+"""Patterns in a chart, by any pattern model."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from detect.finder.finder import FoundChart
+from detect.chart import Chart
 from detect.yolo.model import BoxDetector
 from render.draw.plain import draw_plain
 from render.draw.styles import named_style
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import IntArray
 from toolkit.core.spans import Spans
 from toolkit.learning.gaf.labeller import Labeller
-from toolkit.patterns.classic import CONTEXT
+from toolkit.patterns.directions import directions_of
+from toolkit.patterns.own_model import OwnModel
 from toolkit.patterns.spans import PatternModel
 
-_READINGS = 100
-_READINGS_FOR_A_CNN = 12  # its own confidence is graded already
+_READINGS = 100  # a rule says only yes or no, so its confidence comes in steps of one reading
+_FEW_READINGS = 12  # for a CNN, whose own confidence is graded already, and for users' models, which may be slow
+_READINGS_TO_REDRAW = 8
 _STRIDE = 2  # candles from one redrawn window to the next
+_MAX_CONFIDENCE = 0.995  # no reading of pixels is certain
 
 
-def _pooled(names: tuple[str, ...], columns: Sequence[Array], confidence: Array, looks: Array) -> Spans:
-    """Average many opinions. `columns` are their label, first and last; `looks` counts the opinions on each bar."""
-    label, first, last = columns
-    shape = (len(looks), len(looks), len(names))
-    keys, which = np.unique(np.ravel_multi_index((last, first, label), shape), return_inverse=True)
-    last, first, label = np.unravel_index(keys, shape)
-    return Spans(names, label, first, last, np.minimum(np.bincount(which, confidence, len(keys)) / looks[last], 0.995))
+def _averaged(opinions: Spans, looks: IntArray) -> Spans:
+    """Each different pattern once, with its mean confidence. `looks` counts, for each bar, the scans that judged it."""
+    shape = (len(looks), len(looks), len(opinions.names))
+    keys = np.ravel_multi_index((opinions.last, opinions.first, opinions.label), shape)
+    _, examples, pattern_of = np.unique(keys, return_index=True, return_inverse=True)
+    distinct = opinions[examples]
+    total = np.bincount(pattern_of, opinions.confidence, len(distinct))
+    return replace(distinct, confidence=np.minimum(total / looks[distinct.last], _MAX_CONFIDENCE))
 
 
-def scan_chart(model: PatternModel, chart: FoundChart) -> Spans:
+def scan_chart(model: PatternModel, chart: Chart) -> Spans:
     """A pattern's confidence is how often it survives the errors that the finder expects of itself."""
-    count, size = _READINGS_FOR_A_CNN if isinstance(model, Labeller) else _READINGS, len(chart.candles)
-    spans = model.scan(chart.readings(count))
-    return _pooled(
-        model.names, (spans.label, spans.first % size, spans.last % size), spans.confidence, np.full(size, count)
-    )
+    count, size = _FEW_READINGS if isinstance(model, Labeller | OwnModel) else _READINGS, len(chart)
+    readings = chart.noisy_readings(count)
+    if isinstance(model, OwnModel):  # it may judge a candle by the whole series, so it gets one reading at a time
+        opinions = Spans.join([model.scan(readings[start : start + size]) for start in range(0, count * size, size)])
+    else:
+        opinions = model.scan(readings)
+        opinions = opinions.shifted(-(opinions.last // size) * size)
+    return _averaged(opinions, np.full(size, count))
 
 
-def redraw_chart(detector: BoxDetector, chart: FoundChart) -> Spans:
+def redraw_chart(detector: BoxDetector, chart: Chart) -> Spans:
     """The paper's clean-up, by machine: redraw the candles in the style that the detector learnt, a window at a time."""
     drawing = detector.charts
     assert drawing is not None
-    style, size = named_style(drawing.style), len(chart.candles)
-    shown, reach = drawing.candles, drawing.reach
-    history = chart.as_prices().history()
-    run_ends = np.r_[chart.breaks[1:], True]
-    ends = np.flatnonzero((history > CONTEXT) & (run_ends | ((history >= reach) & (history % _STRIDE == 0))))
+    style, size = named_style(drawing.style), len(chart)
+    shown, reach, context = drawing.candles, drawing.reach, drawing.context
+    history = chart.as_candles().history()
+    ends_a_run = np.r_[chart.breaks[1:], True]
+    ends = np.flatnonzero((history > context) & (ends_a_run | ((history >= reach) & (history % _STRIDE == 0))))
     if not len(ends):
         return Spans.empty(detector.names)
     # Each window draws another likely reading, so that doubt about the pixels lowers the confidence.
-    windows = chart.readings(8).windows(ends + size * (np.arange(len(ends)) % 8), shown)
+    reading = np.arange(len(ends)) % _READINGS_TO_REDRAW
+    windows = chart.noisy_readings(_READINGS_TO_REDRAW).windows(ends + size * reading, shown)
     found = detector.detect([draw_plain(ohlc, detector.size, style).image for ohlc in windows])
-    looks, opinions = np.zeros(size), []
+    looks, opinions = np.zeros(size, int), []
     for end, boxes in zip(ends.tolist(), found, strict=True):
         start, run_start = end - shown + 1, end - history[end] + 1
         judged = run_start if start <= run_start else start + reach - 1  # earlier bars lack their context here
         looks[judged : end + 1] += 1
-        first, stop = ((boxes.xyxy[:, ::2] * shown / detector.size[0]).round().astype(int) + start).T
+        left_and_right = boxes.xyxy[:, ::2] * shown / detector.size[0]  # in candles
+        first, stop = (left_and_right.round().astype(int) + start).T
         first = np.minimum(first, stop - 1)
-        keep = (stop > judged) & (first >= run_start + min(CONTEXT, drawing.context))
+        keep = (stop > judged) & (first >= run_start + context)
         opinions.append((boxes.label[keep], first[keep], stop[keep] - 1, boxes.confidence[keep]))
-    *columns, confidence = map(np.concatenate, zip(*opinions, strict=True))
-    return _pooled(detector.names, columns, confidence, looks)
+    label, first, last, confidence = map(np.concatenate, zip(*opinions, strict=True))
+    direction = directions_of(detector.names)[label]
+    return _averaged(
+        Spans(detector.names, label, first, last, confidence, direction, np.full(len(last), context)), looks
+    )

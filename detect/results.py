@@ -10,64 +10,74 @@ import numpy as np
 from PIL import Image
 
 from detect.boxes import Boxes
-from render.geometry import PixelCandles
+from detect.chart import Chart
+from detect.pattern import PATTERN_COLUMNS, Pattern
 from render.picture import annotate
-from toolkit.core.arrays import Array
-from toolkit.core.candles import FIELDS
+from toolkit.core.arrays import ImageArray
 from toolkit.core.errors import InputError, require_extra
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT_VERSION = 1
-PATTERN_COLUMNS = (
-    "name",
-    "confidence",
-    "left",
-    "top",
-    "right",
-    "bottom",
-    "chart",
-    "first",
-    "last",
-    "confirmed",
-    "provisional",
-)
+Status = Literal["ok", "no_chart", "error"]
+CandleRow = dict[str, Any]  # a row of a table of candles, which only JSON and CSV files take
 
 
 @dataclass(frozen=True)
-class Pattern:
-    name: str
-    confidence: float
-    box: tuple[float, ...]  # left, top, right, bottom, in pixels
-    provisional: bool  # it ends on the newest candle, which may still be forming
-    chart: int | None = None
-    first: int | None = None  # indexes the result's candles; None where no candles were read
-    last: int | None = None
-    confirmed: bool | None = None
-    why: dict[str, float] = field(default_factory=dict)  # each condition of its rule, and the room left in it
-
-    @property
-    def caption(self) -> str:
-        return f"{self.name.replace('_', ' ')} {self.confidence:.2f}" + " (provisional)" * self.provisional
+class ChartRecord:
+    kind: str
+    box: tuple[float, ...]
+    symbol: str | None = None
+    timeframe: str | None = None
 
 
-def _no_candles() -> PixelCandles:
-    return PixelCandles(np.zeros(0), np.zeros(0), np.zeros((4, 0)))
+@dataclass(frozen=True)
+class ImageRecord:
+    """A result without its pixels: a line of `detect --json`, and what a results folder keeps."""
+
+    version: int = FORMAT_VERSION
+    file: str | None = None
+    width: int | None = None
+    height: int | None = None
+    status: Status = "error"
+    message: str | None = None
+    warnings: tuple[str, ...] = ()
+    candles: tuple[CandleRow, ...] = field(default=(), repr=False)
+    patterns: tuple[Pattern, ...] = field(default=(), repr=False)
+    charts: tuple[ChartRecord, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """As JSON's own types."""
+        return {name: _plain(value) for name, value in vars(self).items()}
+
+
+def _plain(value: object) -> Any:
+    if isinstance(value, tuple):
+        return [_plain(each) for each in value]
+    if isinstance(value, Pattern | ChartRecord):
+        return {name: _plain(each) for name, each in vars(value).items()}
+    return value
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
+    """One image's charts and patterns.
+
+    >>> import detect
+    >>> result = detect.Detector()(detect.find_images()[0])
+    >>> result.status, len(result.charts), len(result.to_pandas()) == len(result.patterns)
+    ('ok', 1, True)
+    """
+
     file: str | None
-    status: Literal["ok", "no_chart", "error"]
-    classes: tuple[str, ...]
-    message: str | None = None
+    status: Status
+    classes: tuple[str, ...] = field(repr=False)  # every name that the model knows
+    message: str | None = None  # why the status is not "ok"
     warnings: tuple[str, ...] = ()
     patterns: tuple[Pattern, ...] = ()
-    candles: PixelCandles = field(default_factory=_no_candles, repr=False)
-    chart: Array = field(default_factory=lambda: np.zeros(0, int), repr=False)  # of each candle
-    prices: Array | None = field(default=None, repr=False)  # (4, candles), if asked for; NaN where unread
-    image: Array | None = field(default=None, repr=False)  # RGB
+    charts: tuple[Chart, ...] = ()
+    image: ImageArray | None = field(default=None, repr=False)
     earlier: tuple[Pattern, ...] = field(default=(), repr=False)  # those that `Detection.last` left out
     read_whole: bool = False  # no part was passed over, so where there is no pattern the image shows none
 
@@ -80,37 +90,32 @@ class Result:
             np.array([pattern.confidence for pattern in self.patterns]),
         )
 
-    def candle_records(self) -> list[dict[str, Any]]:
-        records = [
-            {"chart": chart} | pixels for chart, pixels in zip(self.chart.tolist(), self.candles.records(), strict=True)
-        ]
-        if self.prices is not None:
-            for record, bar in zip(records, self.prices.T.tolist(), strict=True):
-                record |= {
-                    name: None if np.isnan(price) else float(f"{price:.7g}")
-                    for name, price in zip(FIELDS, bar, strict=True)
-                }
-        return records
+    def _candle_rows(self) -> list[CandleRow]:
+        return [{"chart": number} | row for number, chart in enumerate(self.charts) for row in chart.candle_rows()]
+
+    def record(self) -> ImageRecord:
+        height, width = (None, None) if self.image is None else self.image.shape[:2]
+        charts = tuple(ChartRecord(c.kind, tuple(c.box), c.symbol, c.timeframe) for c in self.charts)
+        return ImageRecord(
+            FORMAT_VERSION, self.file, width, height, self.status, self.message, self.warnings,
+            tuple(self._candle_rows()), self.patterns, charts,
+        )  # fmt: skip
 
     def to_dict(self) -> dict[str, Any]:
         """The line that `detect --json` writes."""
-        height, width = (None, None) if self.image is None else self.image.shape[:2]
-        return {
-            "version": FORMAT_VERSION, "file": self.file, "width": width, "height": height, "status": self.status,
-            "message": self.message, "warnings": list(self.warnings), "candles": self.candle_records(),
-            "patterns": [vars(pattern) | {"box": list(pattern.box)} for pattern in self.patterns],
-        }  # fmt: skip
+        return self.record().to_dict()
 
     def to_pandas(self) -> pd.DataFrame:
-        """One row a pattern."""
+        """A row for each pattern."""
         import pandas as pd
 
-        return pd.DataFrame([pattern_row(vars(pattern)) for pattern in self.patterns], columns=list(PATTERN_COLUMNS))
+        return pd.DataFrame([pattern.row() for pattern in self.patterns], columns=list(PATTERN_COLUMNS))
 
     def candles_to_pandas(self) -> pd.DataFrame:
+        """A row for each candle of every chart. A pattern's `first` and `last` are rows of this table."""
         import pandas as pd
 
-        return pd.DataFrame(self.candle_records())
+        return pd.DataFrame(self._candle_rows())
 
     def to_supervision(self) -> Any:
         """As a supervision.Detections."""
@@ -131,12 +136,6 @@ class Result:
         return Image.fromarray(annotated(self.image, self.patterns))
 
 
-def annotated(image: Array, patterns: Sequence[Pattern]) -> Array:
+def annotated(image: ImageArray, patterns: Sequence[Pattern]) -> ImageArray:
     boxes = np.array([pattern.box for pattern in patterns]).reshape(-1, 4)
     return annotate(image, boxes, [pattern.name for pattern in patterns], [pattern.caption for pattern in patterns])
-
-
-def pattern_row(pattern: dict[str, Any]) -> list[Any]:
-    """A pattern's JSON as the cells under PATTERN_COLUMNS."""
-    cells = pattern | dict(zip(PATTERN_COLUMNS[2:6], pattern["box"], strict=True))
-    return [cells[column] for column in PATTERN_COLUMNS]

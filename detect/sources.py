@@ -7,10 +7,14 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from importlib import resources
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 from detect.images import SUFFIXES, UNOPENABLE
+from toolkit.core.arguments import check_path
+from toolkit.core.errors import InputError
 from toolkit.support.console import log
 from toolkit.support.files import PathLike, expand, walk
 from toolkit.support.ledger import SET_ASIDE, owner, written_names
@@ -75,3 +79,31 @@ def scan_for_images(patterns: Iterable[PathLike]) -> Scan:
             "%d images of a kind that cannot be opened (such as HEIC) were passed over; save them as PNG", unopenable
         )
     return Scan(list({os.path.abspath(path): path for path in found}.values()), folders)
+
+
+def _listed(paths: PathLike | Iterable[PathLike]) -> list[Any]:
+    """None at all means the bundled samples."""
+    listed = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str | bytes) else [paths]
+    for path in listed:
+        check_path("paths", path)
+    return listed or [resources.files("candlesight_datasets") / "screenshots"]
+
+
+def images_to_read(paths: PathLike | Iterable[PathLike], journal: Path | None = None) -> Scan:
+    """Finding none is an error, unless there is a `journal` to note that its images have gone."""
+    listed = _listed(paths)
+    scan = scan_for_images(listed)
+    if not (scan.images or (journal and owner(journal) == JOURNAL_COMMAND)):
+        places = ", ".join(map(str, listed))
+        raise InputError(f"no images in {places}; a folder that Candlesight wrote counts only if you name it")
+    return scan
+
+
+def find_images(paths: PathLike | Iterable[PathLike] = ()) -> list[Path]:
+    """The images that `detect` would read for some files, folders or wildcards. Default: the bundled samples.
+
+    >>> import detect
+    >>> len(detect.find_images())
+    3
+    """
+    return images_to_read(paths).images

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from toolkit.core.arrays import BoolArray, FloatArray, IntArray, Selection
-from toolkit.core.candles import Candles
 
 
 class Rect(NamedTuple):
@@ -57,10 +56,6 @@ class PixelCandles:
 
     def scaled(self, across: float, down: float) -> PixelCandles:
         return PixelCandles(self.x * across, self.half_width * across, self.y * down)
-
-    def as_prices(self, breaks: BoolArray) -> Candles:
-        """Pixel heights serve as prices: patterns do not change with shift or scale."""
-        return Candles(-self.y, breaks)
 
     def boxes(self, first: IntArray, last: IntArray, width: int, height: int) -> FloatArray:
         """The xyxy box of each span of candles, clipped to the image."""

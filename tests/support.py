@@ -16,6 +16,7 @@ from render.draw.styles import named_style
 from render.picture import save_image
 from toolkit.core.candles import Candles
 from toolkit.core.errors import InputError, require_extra
+from toolkit.core.spans import Spans
 from toolkit.prices.loading import load_prices
 
 ROOT = Path(__file__).parents[1]
@@ -66,6 +67,16 @@ def after_downtrend(*bars) -> Candles:
     """Seven falling bars with a range of 1 that end at 100, then (open, high, low, close) bars."""
     context = [(103.5 - n / 2, 103.75 - n / 2, 102.75 - n / 2, 103 - n / 2) for n in range(7)]
     return Candles(np.array([*context, *bars]).T)
+
+
+class TallestCandle:
+    """A user's own pattern model, which judges a candle by the whole series."""
+
+    names = ("tallest",)
+
+    def scan(self, candles):
+        bar = (candles.high - candles.low).argmax()
+        return Spans(self.names, 0, [bar], [bar], direction=-1, points=[[(bar, candles.high[bar])]])
 
 
 def command(name, *arguments, cwd=None, code=0):

@@ -18,7 +18,7 @@ from support import CAPTURES, RELEASED, command, files_of, frame, sample, screen
 
 from detect import Detection, Detector
 from detect.datasets.dataset import Dataset
-from detect.journal.journal import update_journal
+from detect.journal.journal import add_to_journal
 from detect.sources import scan_for_images
 from render.dataset.settings import Rendering
 from render.dataset.writing import draw_dataset
@@ -177,7 +177,7 @@ def test_our_outputs_are_no_inputs_but_the_users_files_beside_them_are(tmp_path,
     shot = screenshot(Path("shots/a.png"), 4)
     render(Path("set"))
     for _ in range(2):
-        list(update_journal(Path("results"), detector, scan_for_images(["shots"])))
+        list(add_to_journal(Path("results"), detector, scan_for_images(["shots"])))
         Path("results/labels/a.txt").write_text(MINE)
     shutil.copytree(RELEASED / "results", "old")
     dropped = screenshot(Path("results/dropped.png"), 5)
@@ -321,7 +321,7 @@ class Project:
                 write_result(files[number % len(files)] if number % 8 == 1 else folder / "found.json", str(number))
             else:
                 detector = detector_for(0.5 + 0.49 * (number % 2))
-                list(update_journal(folder / "results", detector, scan_for_images([folder / "shots"]), True, 1))
+                list(add_to_journal(folder / "results", detector, scan_for_images([folder / "shots"]), True, 1))
 
     def kill(self, number):
         with killed_after(number // 8 % 40):
@@ -383,5 +383,5 @@ def test_whatever_happens_every_byte_that_the_user_wrote_is_still_there(tmp_path
         getattr(project, action)(number)
         project.check()
     # And the journal has come through it all.
-    list(update_journal(project.folder / "results", detector_for(0.5), scan_for_images([project.folder / "shots"])))
+    list(add_to_journal(project.folder / "results", detector_for(0.5), scan_for_images([project.folder / "shots"])))
     project.check()

@@ -7,4 +7,15 @@ from .core.spans import Condition, Spans
 from .patterns.spans import PatternModel
 from .prices.settings import Reading
 
-__all__ = ["Candles", "Condition", "InputError", "PatternModel", "Reading", "Spans", "convert", "extrapolate", "scan", "signals"]
+__all__ = [
+    "Candles",
+    "Condition",
+    "InputError",
+    "PatternModel",
+    "Reading",
+    "Spans",
+    "convert",
+    "extrapolate",
+    "scan",
+    "signals",
+]

@@ -2,17 +2,17 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
 from toolkit.cli import options
-from toolkit.core.errors import InputError
 from toolkit.core.spans import DEFAULT_CONFIDENCE
 from toolkit.support.console import log, new_app, progress, run, say
-from toolkit.support.ledger import owner
+
+if TYPE_CHECKING:
+    from detect.results import ImageRecord
 
 app = new_app()
 
@@ -29,27 +29,22 @@ Up = Annotated[
 ]
 
 
-def _print(record: dict[str, Any]) -> None:
-    found = f"{len(record['patterns'])} patterns" + (
-        f" in {len(record['candles'])} candles" if record["candles"] else ""
-    )
-    say(f"{record['file']}: {found if record['status'] == 'ok' else 'no chart: ' + record['message']}")
-    for warning in record["warnings"]:
+def _print(record: "ImageRecord") -> None:
+    found = f"{len(record.patterns)} patterns" + (f" in {len(record.candles)} candles" if record.candles else "")
+    say(f"{record.file}: {found if record.status == 'ok' else f'no chart: {record.message}'}")
+    for warning in record.warnings:
         say(f"  warning: {warning}")
-    for pattern in record["patterns"]:
-        where = (
-            f"x {pattern['box'][0]:.0f}-{pattern['box'][2]:.0f}"
-            if pattern["first"] is None
-            else f"candles {pattern['first']}-{pattern['last']}"
-        )
-        say(f"  {pattern['name']:<23} {pattern['confidence']:.2f}  {where}{'  provisional' * pattern['provisional']}")
+    for pattern in record.patterns:
+        left, _, right, _ = pattern.box
+        where = f"x {left:.0f}-{right:.0f}" if pattern.first is None else f"candles {pattern.first}-{pattern.last}"
+        say(f"  {pattern.name:<23} {pattern.confidence:.2f}  {where}{'  provisional' * pattern.provisional}")
 
 
-def _naming_failures(records: Iterable[dict[str, Any]], failures: list[str]) -> Iterator[dict[str, Any]]:
+def _naming_failures(records: Iterable["ImageRecord"], failures: list[str | None]) -> Iterator["ImageRecord"]:
     for record in records:
-        if record["status"] == "error":
-            log.error("error: %s: %s", record["file"], record["message"])
-            failures.append(record["file"])
+        if record.status == "error":
+            log.error("error: %s: %s", record.file, record.message)
+            failures.append(record.file)
         yield record
 
 
@@ -92,31 +87,26 @@ def detect(
       detect crops/ --model lite --direct
     """
     from detect.detector import Detection, Detector
-    from detect.sources import JOURNAL_COMMAND, scan_for_images
+    from detect.sources import images_to_read
     from toolkit.models import model_file
 
     detector = Detector(Detection(model, direct, min_confidence, last, up, heikin_ashi, prices))
-    paths = paths or [Path(str(files("candlesight_datasets") / "screenshots"))]
-    scan = scan_for_images(paths)
-    if not (scan.images or (out and owner(out) == JOURNAL_COMMAND)):  # a journal notes that its images have gone
-        raise InputError(
-            f"no images in {', '.join(map(str, paths))}; a folder that Candlesight wrote counts only if you name it"
-        )
+    scan = images_to_read(paths or (), out)
     json_output = options.JsonOutput(json_file, [*scan.images, model_file(model)])
-    records: Iterable[dict[str, Any]] = (result.to_dict() for result in detector.map(scan.images, jobs))
+    records: Iterable[ImageRecord] = (result.record() for result in detector.map(scan.images, jobs))
     if out:
-        from detect.journal.journal import update_journal
+        from detect.journal.journal import add_to_journal
 
-        records = update_journal(out, detector, scan, overwrite, jobs)
+        records = add_to_journal(out, detector, scan, overwrite, jobs)
     if json_output.wanted and not json_output.takes_stdout:
         records = progress(records, "Detecting", len(scan.images))
-    failures: list[str] = []
+    failures: list[str | None] = []
     records = _naming_failures(records, failures)
     if json_output.wanted:
-        json_output.write_lines(map(json.dumps, records))
+        json_output.write_lines(json.dumps(record.to_dict()) for record in records)
     else:
         for record in records:
-            if record["status"] != "error":
+            if record.status != "error":
                 _print(record)
     raise Exit(bool(failures))
 

@@ -144,7 +144,7 @@ class JournalDataset:
         if correction is None:
             labels = np.array([class_id(name) for name, _ in entry.boxes or ()], int)
             boxes = np.array([box for _, box in entry.boxes or ()]).reshape(-1, 4)
-            text = yolo_lines(labels, boxes, entry.record["width"], entry.record["height"])
+            text = yolo_lines(labels, boxes, entry.record.width or 0, entry.record.height or 0)
         else:
             text = correction.renumbered(class_id)
             reordered = text != correction.text  # the user has moved its classes since

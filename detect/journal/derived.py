@@ -6,12 +6,11 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
-from detect.journal.entries import Entry, Record
+from detect.journal.entries import Entry
 from detect.page.pages import zoomed_crop
-from detect.results import annotated
+from detect.results import CandleRow, annotated
 from render.picture import encoded
-from toolkit.core.arrays import Array
-
+from toolkit.core.arrays import ImageArray
 from toolkit.support.tables import as_cell_text
 
 
@@ -25,8 +24,8 @@ def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     return text.getvalue().encode("utf-8-sig", errors="replace")
 
 
-def pictures(entry: Entry, image: Array) -> dict[str, bytes]:
-    patterns = entry.patterns
+def pictures(entry: Entry, image: ImageArray) -> dict[str, bytes]:
+    patterns = entry.record.patterns
     files = {entry.annotated_file: encoded(annotated(image, patterns))}
     for file, pattern in zip(entry.crop_files, patterns, strict=True):
         candles = 2 if pattern.first is None or pattern.last is None else pattern.last - pattern.first + 1
@@ -34,7 +33,7 @@ def pictures(entry: Entry, image: Array) -> dict[str, bytes]:
     return files
 
 
-def candle_tables(entry: Entry, candles: list[Record]) -> dict[str, bytes]:
+def candle_tables(entry: Entry, candles: Sequence[CandleRow]) -> dict[str, bytes]:
     files = {}
     for file, chart in zip(entry.table_files, entry.charts, strict=True):
         rows = [[n, *candle.values()] for n, candle in enumerate(candles) if candle["chart"] == chart]

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import os
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from detect.journal.notes import NewerFormat, load_note
-from detect.results import Pattern
+from detect.results import ImageRecord
 from toolkit.core.errors import InputError
 from toolkit.support.console import log
 
-Record = dict[str, Any]  # a line of `detect --json`
 ENTRIES = ".journal/entries"
 _LONGEST_NAME = 120  # bytes; file systems allow 255, and we add numbers and suffixes
 _BREAKS_A_LINE = ("Cc", "Cs", "Zl", "Zp")  # Unicode categories; list files hold one name a line
@@ -28,17 +26,13 @@ class Entry:
     sources: list[str] = field(default_factory=list)  # the user's files, relative to the journal
     settings: str = ""  # a digest of the model and options that read it
     model: str = ""
-    record: Record = field(default_factory=dict)  # without its file and its candles
+    record: ImageRecord = ImageRecord()  # without its file and its candles
     charts: list[int] = field(default_factory=list)
     boxes: list[tuple[str, list[float]]] | None = None  # every pattern's name and xyxy; None unless all was read
 
     @property
-    def patterns(self) -> list[Pattern]:
-        return [Pattern(**pattern) for pattern in self.record["patterns"]]
-
-    @property
     def readable(self) -> bool:
-        return bool(self.record["status"] != "error")
+        return self.record.status != "error"
 
     @property
     def note_file(self) -> str:
@@ -59,7 +53,7 @@ class Entry:
 
     @property
     def crop_files(self) -> list[str]:
-        return [f"crops/{self.name}.{n}.jpg" for n in range(len(self.record["patterns"]))]
+        return [f"crops/{self.name}.{n}.jpg" for n in range(len(self.record.patterns))]
 
     @property
     def table_files(self) -> list[str]:
@@ -82,9 +76,9 @@ class Entry:
     def all_files(self) -> list[str]:
         return [*self.derived_files, *self.copy_files, self.label_file, self.candles_file, self.note_file]
 
-    def set_record(self, record: Record) -> None:
-        self.record = record | {"file": None, "candles": []}
-        self.charts = sorted({candle["chart"] for candle in record["candles"]})
+    def set_record(self, record: ImageRecord) -> None:
+        self.record = replace(record, file=None, candles=())
+        self.charts = sorted({candle["chart"] for candle in record.candles})
 
     def set_sources(self, sources: list[str], journal: Path) -> None:
         self.sources = list(dict.fromkeys(sources))

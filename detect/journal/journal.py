@@ -5,37 +5,72 @@ from __future__ import annotations
 import json
 import os
 import time
+import uuid
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
 
-from detect.detector import Detector, in_parallel
+from detect.detector import Detection, Detector
 from detect.images import SUFFIXES, load_image
 from detect.journal import derived
 from detect.journal.corrections import LABELS
 from detect.journal.dataset import JournalDataset
-from detect.journal.entries import Entry, Record, load_entries, source_of, unused_name
+from detect.journal.entries import Entry, load_entries, source_of, unused_name
 from detect.journal.index import INDEX, LISTS
 from detect.journal.migration import migrate
 from detect.journal.notes import dump_note
 from detect.journal.report import REPORT, TABLE, write_report
-from detect.sources import JOURNAL_COMMAND, Scan
+from detect.results import CandleRow, ImageRecord
+from detect.sources import JOURNAL_COMMAND, Scan, images_to_read
+from toolkit.core.arguments import check_jobs, check_path, check_switches
 from toolkit.core.errors import InputError
 from toolkit.models import model_file
 from toolkit.support.console import log
+from toolkit.support.files import PathLike
 from toolkit.support.ledger import digest, file_digest, owner
 from toolkit.support.onnx_file import shipped
 from toolkit.support.output_folder import OutputFolder
+from toolkit.support.parallel import in_parallel
 
 _PUBLISH_SECONDS = 5  # the most work that a kill loses
 _NAMED_PARTS = ("images", "unread", "labels", "annotated", "candles", LABELS)
 
 
 def update_journal(
+    paths: PathLike | Iterable[PathLike],
+    out: PathLike,
+    settings: Detection = Detection(),
+    *,
+    overwrite: bool = False,
+    jobs: int = -1,
+) -> list[ImageRecord]:
+    """Add screenshots to a results folder, as `detect --out` does.
+
+    Args:
+        paths: Images, folders or wildcards.
+        out: The results folder. Only the images that are new to it, or that it read with other settings, are read.
+        overwrite: Write beside other files in a folder that is not yet a results folder.
+        jobs: How many cores to use; -1 means all.
+
+    Returns:
+        What was found in each of those images, in order.
+
+    >>> import detect
+    >>> [record.status for record in detect.update_journal(detect.find_images(), "results")]
+    ['ok', 'ok', 'ok']
+    """
+    check_path("out", out)
+    check_switches(overwrite=overwrite)
+    check_jobs(jobs)
+    detector = Detector(settings)
+    return list(add_to_journal(Path(out), detector, images_to_read(paths, Path(out)), overwrite, jobs))
+
+
+def add_to_journal(
     folder: Path, detector: Detector, scan: Scan, overwrite: bool = False, jobs: int = -1
-) -> Iterator[Record]:
+) -> Iterator[ImageRecord]:
     """Each scanned image's record, in order. The dataset and the report are written after the last."""
     inputs = [*scan.images, model_file(detector.settings.model)]
     with OutputFolder(folder, JOURNAL_COMMAND, inputs, overwrite) as output:
@@ -54,8 +89,12 @@ def _digest_if_readable(path: Path) -> str | None:
 
 def _settings(detector: Detector) -> str:
     """Changes with anything that could change what is found, but not with where the model file lies."""
-    model = model_file(detector.settings.model)
-    options = asdict(replace(detector.settings, model=file_digest(model) if model else detector.settings.model))
+    source = detector.settings.model
+    if file := model_file(source):
+        model = file_digest(file)
+    else:  # nothing tells whether a user's own object has changed, so its images are always read again
+        model = source if isinstance(source, str) else uuid.uuid4().hex
+    options = asdict(replace(detector.settings, model=model))
     finder = [file_digest(shipped(name)) for name in ("spotter", "reader")]
     return digest(json.dumps([options, finder, version("candlesight")]).encode())
 
@@ -72,7 +111,7 @@ class _Journal:
     def _open_dataset(self) -> JournalDataset:
         return JournalDataset(self._output, list(self._entries.values()), self._detector.names)
 
-    def update(self, scan: Scan) -> Iterator[Record]:
+    def update(self, scan: Scan) -> Iterator[ImageRecord]:
         digests = list(in_parallel(_digest_if_readable, scan.images, self._jobs))
         seen: dict[str, list[Path]] = defaultdict(list)
         for path, content in zip(scan.images, digests, strict=True):
@@ -87,14 +126,14 @@ class _Journal:
         waiting = set(stale)
         for path, content in zip(scan.images, digests, strict=True):
             if content is None:
-                yield self._detector.attempt(path).to_dict()
+                yield self._detector.attempt(path).record()
                 continue
             if content in waiting:
                 waiting.remove(content)
                 entry, files = next(readings)
                 self._enter(entry, files)
                 known[content] = entry
-            yield known[content].record | {"file": str(path), "candles": self._candles(known[content])}
+            yield replace(known[content].record, file=str(path), candles=self._candles(known[content]))
 
         self._publish()
         self._dataset = self._open_dataset()  # the user may have gone on correcting meanwhile
@@ -158,14 +197,14 @@ class _Journal:
     def _read(self, entry: Entry, path: Path) -> tuple[Entry, dict[str, bytes]]:
         """The entry as it now reads, and its files. This runs in a worker; only the main thread writes."""
         result = self._detector.attempt(path)
-        record = result.to_dict()
-        entry = replace(entry, settings=self._settings, model=Path(self._detector.settings.model).name, boxes=None)
+        record = result.record()
+        entry = replace(entry, settings=self._settings, model=self._detector.model_name, boxes=None)
         entry.set_record(record)
-        files = {entry.candles_file: json.dumps(record["candles"]).encode()}
+        files = {entry.candles_file: json.dumps(record.candles).encode()}
         if result.image is not None:
             if result.read_whole:
                 entry.boxes = [(pattern.name, list(pattern.box)) for pattern in (*result.earlier, *result.patterns)]
-            files |= derived.pictures(entry, result.image) | derived.candle_tables(entry, record["candles"])
+            files |= derived.pictures(entry, result.image) | derived.candle_tables(entry, record.candles)
             if not self._dataset.was_moved(entry):
                 files |= self._copy(entry, path)
         return entry, files
@@ -190,11 +229,11 @@ class _Journal:
         self._output.publish(self._retire)
         self._retire, self._published_at = [], time.monotonic()
 
-    def _candles(self, entry: Entry) -> list[Record]:
+    def _candles(self, entry: Entry) -> tuple[CandleRow, ...]:
         for folder in (self._output.stage, self._root):
             if (folder / entry.candles_file).exists():
-                return list(json.loads((folder / entry.candles_file).read_bytes()))
-        return []
+                return tuple(json.loads((folder / entry.candles_file).read_bytes()))
+        return ()
 
     def _restore_missing_files(self) -> None:
         present = set(
@@ -219,7 +258,7 @@ class _Journal:
                 self._write(files)
         self._publish()
 
-    def _remade(self, entry: Entry, missing: Sequence[str], candles: list[Record]) -> dict[str, bytes] | None:
+    def _remade(self, entry: Entry, missing: Sequence[str], candles: Sequence[CandleRow]) -> dict[str, bytes] | None:
         """None if the image itself is lost."""
         files = derived.candle_tables(entry, candles)
         if set(missing) - set(entry.table_files):

@@ -5,13 +5,20 @@ from __future__ import annotations
 import json
 import os
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
+
+import msgspec
 
 from detect.journal.corrections import keep_users_version
 from detect.journal.dataset import read_index
 from detect.journal.entries import Entry, source_of
 from detect.journal.index import INDEX, LISTS
 from detect.journal.notes import dump_note
+from detect.pattern import Pattern
+from detect.results import CandleRow, ImageRecord
+from toolkit.core.spans import DIRECTION_NAMES
+from toolkit.patterns.directions import direction_of
 from toolkit.support.console import log
 from toolkit.support.ledger import UNVERIFIED, file_digest
 from toolkit.support.output_folder import OutputFolder
@@ -20,22 +27,28 @@ _NOTES = ".done/*.json"
 _NOT_READ_WHOLE = ("was passed over", "none are reported", "there are too few")  # its only record of that
 
 
-def _entry(note_file: Path, copies: dict[str, str], journal: Path) -> tuple[Entry, str, list[object]]:
+def _with_direction(pattern: Pattern) -> Pattern:
+    """Format 1 left it to the name, and knew every pattern on its last candle."""
+    return replace(pattern, direction=DIRECTION_NAMES[direction_of(pattern.name)], known_at=pattern.last)
+
+
+def _entry(note_file: Path, copies: dict[str, str], journal: Path) -> tuple[Entry, str, tuple[CandleRow, ...]]:
     """Also the digest of the label that we wrote for it, and its candles."""
     note = json.loads(note_file.read_bytes())
-    record, name = note["record"], note_file.stem
+    record, name = msgspec.convert(note["record"], ImageRecord), note_file.stem
+    record = replace(record, patterns=tuple(map(_with_direction, record.patterns)))
     suffix = Path(copies.get(name, note["source"])).suffix.lower()
     model = Path(json.loads(note["state"][1])[0]["model"]).name
     entry = Entry(name, note["state"][0][:32], suffix, model=model)
     entry.set_record(record)
     source = Path(note["source"])
-    entry.file = source.name if os.path.isabs(record["file"]) else record["file"]
+    entry.file = record.file if record.file and not os.path.isabs(record.file) else source.name
     if source.parent.is_dir():  # or else the project has moved, and the next scan will find the image by its content
         entry.set_sources([source_of(source, journal)], journal)
-    doubted = any(words in warning for warning in record["warnings"] for words in _NOT_READ_WHOLE)
-    if record["status"] == "ok" and not doubted:
-        entry.boxes = [(pattern["name"], pattern["box"]) for pattern in record["patterns"]]
-    return entry, (note["label"] or "")[:32], record["candles"]
+    doubted = any(words in warning for warning in record.warnings for words in _NOT_READ_WHOLE)
+    if record.status == "ok" and not doubted:
+        entry.boxes = [(pattern.name, list(pattern.box)) for pattern in record.patterns]
+    return entry, (note["label"] or "")[:32], record.candles
 
 
 def migrate(output: OutputFolder) -> None:
@@ -56,7 +69,7 @@ def migrate(output: OutputFolder) -> None:
     for note_file in note_files:
         try:
             entry, label, candles[Path(note_file).stem] = _entry(folder / note_file, copies, journal)
-        except (ValueError, KeyError, TypeError, IndexError):
+        except (ValueError, KeyError, TypeError, IndexError, msgspec.ValidationError):
             log.warning("%s is damaged; its image is read again when it is next scanned", folder / note_file)
             continue
         alike[entry.digest].append(entry)

@@ -43,7 +43,7 @@ def test_candles_of_other_softwares_charts(detector):
     errors = []
     for image in Dataset.open(CAPTURES).images("val"):
         truth = json.loads((CAPTURES / "candles" / f"{image.stem}.json").read_text())["candles"]
-        found = detector(image).candle_records()
+        found = detector(image).record().candles
         assert len(found) == len(truth), image.name
         errors += [
             abs(a[key] - b[key])
@@ -56,7 +56,7 @@ def test_candles_of_other_softwares_charts(detector):
 @pytest.mark.parametrize(("pitch", "height"), [(3, 300), (5, 400), (40, 900), (85, 2800), (150, 1500)])
 def test_any_pitch(detector, pitch, height):
     chart = drawn(BARS[: 5100 // pitch], pitch, height)
-    found = detector(chart.image).candles
+    found = detector(chart.image).charts[0].candles
     assert len(found) == len(chart.candles)
     assert np.median(np.abs(found.y - chart.candles.y)) < 0.7
 
@@ -64,9 +64,9 @@ def test_any_pitch(detector, pitch, height):
 def test_red_up_needs_no_option_but_the_option_rules(detector):
     chart = drawn(style=replace(STYLE, up=STYLE.down, down=STYLE.up))
     tall = np.abs(chart.candles.y[0] - chart.candles.y[3]) > 2
-    assert np.array_equal(detector(chart.image).candles.rising[tall], chart.candles.rising[tall])
+    assert np.array_equal(detector(chart.image).charts[0].candles.rising[tall], chart.candles.rising[tall])
     assert np.array_equal(
-        Detector(Detection(up="green"))(chart.image).candles.rising[tall], ~chart.candles.rising[tall]
+        Detector(Detection(up="green"))(chart.image).charts[0].candles.rising[tall], ~chart.candles.rising[tall]
     )
 
 
@@ -74,7 +74,7 @@ def test_several_charts_stay_apart(detector):
     other = drawn(walk(90, seed=7), pitch=8, style=named_style("binance")).image
     for join in (np.vstack, np.hstack):
         result = detector(join([drawn().image, other]))
-        assert np.bincount(result.chart).tolist() == [60, 90]
+        assert list(map(len, result.charts)) == [60, 90]
         assert {pattern.chart for pattern in result.patterns} == {0, 1}
 
 
@@ -84,7 +84,7 @@ def test_no_pattern_spans_hidden_candles(detector, cover, hidden):
     image = drawn().image.copy()
     image[:, 30 * 12 : (30 + hidden) * 12] = cover
     result = detector(image)
-    assert len(result.candles) == 60 - hidden and not result.chart.any() and "hidden" in result.warnings[0]
+    assert list(map(len, result.charts)) == [60 - hidden] and "hidden" in result.warnings[0]
     assert all(pattern.last < 30 or pattern.first >= 37 for pattern in result.patterns)
     # Read as one unbroken series, the same candles do have a pattern that rests on both sides of the gap.
     joined = Candles(np.delete(BARS.ohlc, np.s_[30 : 30 + hidden], axis=1))
@@ -98,7 +98,11 @@ def test_a_drawn_line_is_no_candle(detector):
     x, top = round(chart.candles.x[30]), int(chart.candles.y[1, 30])
     image[top:850, x - 4 : x + 4] = STYLE.down.body
     result = detector(image)
-    assert len(result.candles) == 59 and result.candles.y.max() < 400 and "hidden" in result.warnings[0]
+    assert (
+        list(map(len, result.charts)) == [59]
+        and result.charts[0].candles.y.max() < 400
+        and "hidden" in result.warnings[0]
+    )
 
 
 def test_empty_weekends_are_skipped(detector):
@@ -114,7 +118,7 @@ def test_empty_weekends_are_skipped(detector):
 @pytest.mark.parametrize("at", [2, 30, 57, 59])
 def test_a_price_gap_neither_splits_nor_ends_the_chart(detector, at):
     result = detector(drawn(Candles(BARS.ohlc + 25 * (np.arange(60) >= at)), height=900).image)
-    assert len(result.candles) == 60 and not result.chart.any()
+    assert list(map(len, result.charts)) == [60]
 
 
 @pytest.mark.parametrize(
@@ -175,7 +179,7 @@ def test_prices_come_from_the_axis_or_not_at_all():
                 for candle in json.loads((CAPTURES / "candles" / f"{image.stem}.json").read_text())["candles"]
             ]
         )
-        assert np.median(np.abs(reader(image).prices[3] - truth)) < 0.004 * np.ptp(truth)
+        assert np.median(np.abs(reader(image).charts[0].prices[3] - truth)) < 0.004 * np.ptp(truth)
     bare = reader(drawn().image)
     assert bare.to_dict()["candles"][0]["close"] is None and "no prices" in bare.warnings[0]
 

@@ -44,7 +44,7 @@ SAVERS = {
 def test_every_way_of_saving_gives_the_same_candles(tmp_path, detector, name):
     SAVERS[name](tmp_path / name)
     (image,) = scan_for_images([tmp_path]).images
-    found, expected = detector(image).candles, detector(CHART).candles
+    found, expected = detector(image).charts[0].candles, detector(CHART).charts[0].candles
     assert len(found) == 60 and np.mean(np.abs(found.y - expected.y) < 1) > 0.97
 
 

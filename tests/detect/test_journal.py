@@ -14,7 +14,7 @@ from support import RELEASED, command, files_of, screenshot, walk
 from detect import Detection, Detector
 from detect.datasets.dataset import Dataset
 from detect.journal.index import Index
-from detect.journal.journal import update_journal
+from detect.journal.journal import add_to_journal
 from detect.sources import scan_for_images
 from toolkit import Candles, InputError
 from toolkit.core.candles import heikin_ashi
@@ -53,7 +53,7 @@ def project(tmp_path, monkeypatch):
 @pytest.fixture
 def update(detector):
     def run(*paths, using=detector, overwrite=False):
-        return list(update_journal(RESULTS, using, scan_for_images(paths or ["shots"]), overwrite))
+        return list(add_to_journal(RESULTS, using, scan_for_images(paths or ["shots"]), overwrite))
 
     return run
 
@@ -77,7 +77,7 @@ def labelled(name):
 
 
 def names_in(record):
-    return [pattern["name"] for pattern in record["patterns"]]
+    return [pattern.name for pattern in record.patterns]
 
 
 def edit(path, old, new):
@@ -265,7 +265,7 @@ def test_missing_pictures_are_rebuilt_without_the_screenshots(update):
 def test_unread_charts_are_no_negatives_until_the_user_labels_them(update):
     Image.new("RGB", (99, 99)).save("shots/blank.png")
     screenshot(Path("shots/smooth.png"), Candles(heikin_ashi(walk(150, seed=3).ohlc)), height=1000)
-    assert [record["status"] for record in update()] == ["ok", "ok", "no_chart", "ok", "ok"]
+    assert [record.status for record in update()] == ["ok", "ok", "no_chart", "ok", "ok"]
     assert in_dataset() == ["a", "b", "c"] and "blank.png" in (RESULTS / "report.html").read_text()
     (RESULTS / "labels/smooth.txt").write_text(MINE)
     update()
@@ -361,14 +361,14 @@ def test_a_folder_from_a_later_release_is_refused(update):
 def test_the_report_filters_in_a_browser(update):
     sync_playwright = pytest.importorskip("playwright.sync_api").sync_playwright
 
-    patterns = [pattern for record in update() for pattern in record["patterns"]]
+    patterns = [pattern for record in update() for pattern in record.patterns]
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(offline=True)
         page.goto((RESULTS / "report.html").resolve().as_uri())
         assert page.locator("article").count() == len(patterns)
         page.wait_for_function("document.querySelector('article img').naturalWidth === 300")
-        page.select_option("#pattern", patterns[0]["name"])
-        assert page.locator("article").count() == sum(p["name"] == patterns[0]["name"] for p in patterns)
+        page.select_option("#pattern", patterns[0].name)
+        assert page.locator("article").count() == sum(p.name == patterns[0].name for p in patterns)
         page.select_option("#pattern", "")
         page.get_by_label("On the newest candle").check()
-        assert page.locator("article").count() == sum(p["provisional"] for p in patterns)
+        assert page.locator("article").count() == sum(p.provisional for p in patterns)

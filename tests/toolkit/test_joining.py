@@ -120,6 +120,6 @@ def test_a_bad_ticker_is_named_and_the_rest_go_on(wide, caplog):
     table = table.pivot(columns="symbol") if wide else table
     failures = []
     assert list(sizes(load_prices(table, failures=failures))) == ["T0", "T2"]
-    assert failures == ["the table, T1: it has closing prices only"] and failures[0] in caplog.text
+    assert failures == ["the DataFrame, T1: it has closing prices only"] and failures[0] in caplog.text
     with pytest.raises(InputError, match="T1"):
         load_prices(table)

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import after_downtrend, need, walk
 
-from toolkit.patterns.confirmation import confirmation
 from toolkit.core.candles import Candles, mirrored
 from toolkit.patterns import classic
+from toolkit.patterns.confirmation import confirmation
 from toolkit.patterns.talib import TaLib
 
 LONG_FALL = (100, 100.1, 98.9, 99)
@@ -85,7 +85,9 @@ def test_the_next_close_confirms(after, expected):
 
 def test_the_margin_is_the_tightest_slack():
     candles = after_downtrend((100, 100.1, 99.1, 99.9))
-    assert classic.Rules().margins(candles, classic.Rules().scan(candles)).round(4).tolist() == [0.05]  # the upper shadow
+    assert classic.Rules().margins(candles, classic.Rules().scan(candles)).round(4).tolist() == [
+        0.05
+    ]  # the upper shadow
 
 
 def test_talib_has_all_its_patterns_and_respects_breaks():

@@ -22,9 +22,7 @@ def test_weekend_padding_changes_no_pattern():
     padded = padded.apply(lambda column: column.fillna(padded["close"].ffill()))
     found = toolkit.scan(padded)
     assert found["time"].tolist() == toolkit.scan(week)["time"].tolist()
-    assert (
-        padded.index[found["last"]].strftime("%FT%T").tolist() == found["time"].tolist()
-    )  # numbered as convert prints
+    assert padded.index[found["last"]].tolist() == found["time"].tolist()
 
 
 def test_holes_and_splits_break_a_series_but_weekends_do_not():

@@ -6,7 +6,7 @@ import csv
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TextIO, Unpack
+from typing import Any, TextIO, Unpack
 
 import numpy as np
 import pandas as pd
@@ -19,10 +19,17 @@ from toolkit.models import ModelSource, series_model
 from toolkit.patterns.confirmation import confirmation
 from toolkit.patterns.spans import PatternModel
 from toolkit.prices.labels import last_rows, time_index
-from toolkit.prices.loading import ROWS_AT_ONCE, Sources, csv_rows, frames_of, load_prices, load_with_every_bar, times_of
+from toolkit.prices.loading import (
+    ROWS_AT_ONCE,
+    Sources,
+    csv_rows,
+    frames_of,
+    load_prices,
+    load_with_every_bar,
+    times_of,
+)
 from toolkit.prices.settings import Reading, ReadingOptions
 from toolkit.support.tables import as_cell_text
-
 
 
 @dataclass(frozen=True)
@@ -100,7 +107,7 @@ def signals(
         return pd.concat(tables, names=["symbol"]) if len(tables) > 1 else tables[pairs[0][0].symbol]
     series = load_prices(prices, reading, failures)
     if not isinstance(prices, pd.DataFrame):
-        keys = {str(key): key for key in prices}  # type: ignore[union-attr]
+        keys: dict[str, Any] = dict(zip(frames, prices, strict=True))  # type: ignore[arg-type]  # as the caller gave them
         tables = {keys[one.symbol]: signaller.frame([one], frames[one.symbol].index) for one in series}
         return pd.concat(tables, names=["symbol"])
     if _share_rows(series):

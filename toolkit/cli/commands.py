@@ -2,12 +2,12 @@
 
 import sys
 from pathlib import Path
-from toolkit.core.errors import UsageError
 from typing import Annotated
 
 from typer import Exit, Option
 
 from toolkit.cli import learn, options
+from toolkit.core.errors import UsageError
 from toolkit.core.spans import DEFAULT_CONFIDENCE
 from toolkit.prices.settings import Reading
 from toolkit.support.console import new_app, run

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from toolkit.core.arrays import BoolArray, FloatArray, IntArray, Selection
 
 BULLISH, NEUTRAL, BEARISH = 1, 0, -1
-DIRECTION_NAMES = {BULLISH: "bullish", NEUTRAL: "neutral", BEARISH: "bearish"}
+Direction = Literal["bullish", "bearish", "neutral"]
+DIRECTION_NAMES: dict[int, Direction] = {BULLISH: "bullish", NEUTRAL: "neutral", BEARISH: "bearish"}
 DEFAULT_CONFIDENCE = 0.5
 _NOT_GIVEN: Any = None  # __post_init__ puts an array in its place
 _BAR_COLUMNS = ("first", "last", "known_at", "breakout")

@@ -10,7 +10,7 @@ from toolkit.core.arrays import BoolArray, FloatArray
 from toolkit.core.candles import Candles
 from toolkit.core.errors import InputError
 from toolkit.prices.notes import Notes
-from toolkit.prices.outliers import BLOCK, blocks, splits, wild_bars
+from toolkit.prices.outliers import BLOCK, splits, wild_bars
 from toolkit.prices.spacing import bar_steps, commonest, holes, runs
 from toolkit.prices.timeframes import spell_timeframe
 

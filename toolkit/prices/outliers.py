@@ -120,9 +120,10 @@ def wild_bars(candles: Candles) -> BoolArray:
     return wild
 
 
-def blocks(bars: int) -> list[slice]:
-    """The last one reaches back, so as to be whole."""
-    return [slice(max(0, min(start, bars - BLOCK)), start + BLOCK) for start in range(0, bars, BLOCK)]
+def _recent_sums(values: FloatArray | BoolArray) -> FloatArray:
+    """Over the BLOCK bars that end on each one. Later bars have no say, so signals cannot look ahead."""
+    totals = np.cumsum(values, dtype=float)
+    return totals - np.r_[np.zeros(BLOCK), totals][: len(totals)]
 
 
 def splits(ohlc: FloatArray) -> BoolArray:
@@ -133,9 +134,7 @@ def splits(ohlc: FloatArray) -> BoolArray:
         return jumps
     has_ratios = _has_ratios(ohlc)
     ranges = np.where(has_ratios, (ohlc[1] - ohlc[2]) / np.maximum(np.abs(ohlc[3]), 1e-300), 0)
-    usual = np.zeros(len(ranges))
-    for bars in blocks(len(ranges)):
-        usual[bars] = ranges[bars].sum() / max(1, has_ratios[bars].sum())
+    usual = _recent_sums(ranges) / np.maximum(_recent_sums(has_ratios), 1)
     with np.errstate(all="ignore"):
         gap = np.r_[0, np.abs(np.log(opens / closes))]
     return jumps & has_ratios & (gap > _SPLIT_RANGES * usual)
