@@ -23,12 +23,12 @@ from render.dataset.writing import draw_dataset
 from toolkit.core.candles import Candles
 from toolkit.core.errors import UsageError
 from toolkit.learning.gaf.fitting import fit_to_rules
-from toolkit.learning.gaf.reports import print_labeller_report
 from toolkit.learning.gaf.settings import Fitting
 from toolkit.patterns.classic import Rules
 from toolkit.prices.loading import load_prices
 from toolkit.prices.splits import split_by_time
 from toolkit.support.console import new_app, run
+from toolkit.support.tables import print_table
 
 FINDER_STEPS = {"spotter": 24_000, "reader": 21_000}
 app = new_app()
@@ -60,7 +60,8 @@ def rebuild(
     work.mkdir(parents=True, exist_ok=True)
     series = load_prices(prices)
     if name == "gaf":
-        print_labeller_report(fit_to_rules(split_by_time(series, 0.05, 0), work / "gaf.onnx", Fitting(steps=16_000)))
+        report = fit_to_rules(split_by_time(series, 0.05, 0), work / "gaf.onnx", Fitting(steps=16_000))
+        print_table(*report.table())
     elif name == "lite":
         lite(series, work)
     else:

@@ -8,7 +8,7 @@ Each argument is a file, a folder or a quoted wildcard of FX prices; the test pr
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any
+from typing import Annotated
 
 import joblib
 import numpy as np
@@ -16,12 +16,14 @@ import torch
 from scipy.stats import ttest_rel
 from typer import Option
 
+from toolkit.core.arrays import FloatArray, IntArray
 from toolkit.core.candles import Candles
 from toolkit.learning.gaf.attack import Search, attack
 from toolkit.learning.gaf.examples import Examples, class_sample, mirroring, set_sampler
 from toolkit.learning.gaf.fitting import fit_to_rules
 from toolkit.learning.gaf.labeller import Labeller
-from toolkit.learning.gaf.robustness import reliance, tally, targets
+from toolkit.learning.gaf.reports import AttackReport
+from toolkit.learning.gaf.robustness import attack_report, reliance, targets
 from toolkit.learning.gaf.settings import Fitting
 from toolkit.learning.gaf.training import RULE_CLASSES, Classifier, Task, train_classifier
 from toolkit.patterns.classic import NAMES
@@ -62,27 +64,29 @@ def as_fitted(train: list[Candles], test: list[Candles], robust: bool) -> list[s
     torch.set_num_threads(1)
     with TemporaryDirectory() as folder:
         path = Path(folder) / "cnn.onnx"
-        scores = fit_to_rules(Splits(train, [], test), path, Fitting(robust=robust))["cnn"]
+        scores = fit_to_rules(Splits(train, [], test), path, Fitting(robust=robust)).cnn
         model = Labeller(OnnxFile.open(path))
+    assert scores and scores.accuracy is not None, "the test prices hold no patterns"
     rng = np.random.default_rng(0)
     windows, labels = targets(model, test, 200, rng)
-    report = tally(attack(model.label_windows, windows, labels, Search(), rng), labels, NAMES)
-    rates = (percent(report[key]) for key in RATES)
-    return [f"`toolkit fit{' --robust' * robust}`", percent(scores["accuracy"]), f"{scores['macro_f1']:.2f}", *rates]
+    outcome = attack(model.label_windows, windows, labels, Search(), rng)
+    report = attack_report(outcome, labels, NAMES, reliance(model.label_windows, windows, labels, Search(), rng))
+    rates = (percent(getattr(report, key)) for key in RATES)
+    return [f"`toolkit fit{' --robust' * robust}`", percent(scores.accuracy), f"{scores.macro_f1:.2f}", *rates]
 
 
 def accuracy(model: Classifier, test: Examples) -> float:
     return 100 * float(np.mean(model.label_windows(test.windows) == test.labels))
 
 
-def attacked(model: Classifier, test: Examples) -> dict[str, Any]:
-    def classify(windows: np.ndarray) -> np.ndarray:
+def attacked(model: Classifier, test: Examples) -> AttackReport:
+    def classify(windows: FloatArray) -> IntArray:
         return np.array([*LABELS, -1])[model.label_windows(windows)]
 
     test = test[(test.labels >= 0) & (model.label_windows(test.windows) == test.labels)]
     labels, rng = np.array(LABELS)[test.labels], np.random.default_rng(0)
-    report = tally(attack(classify, test.windows, labels, Search(), rng), labels, NAMES)
-    return report | reliance(classify, test.windows[::4], labels[::4], Search(), rng)
+    outcome = attack(classify, test.windows, labels, Search(), rng)
+    return attack_report(outcome, labels, NAMES, reliance(classify, test.windows[::4], labels[::4], Search(), rng))
 
 
 def percent(share: float) -> str:
@@ -139,9 +143,7 @@ def reproduce(
         ["paper", 100, "-0.0013", "0.0051", "-2.53", "0.013"],
     ]
     names = [NAMES[label] for label in LABELS]
-    rates = [
-        [*(report["classes"][name]["success_rate"] for name in names), report["success_rate"]] for report in reports[:2]
-    ]
+    rates = [[*(report.classes[name].success_rate for name in names), report.success_rate] for report in reports[:2]]
     table_3 = [
         [name, percent(clean), f"{a:.1f}", percent(merged), f"{b:.1f}"]
         for name, clean, merged, a, b in zip([*names, "all"], *rates, PAPER_CLEAN, PAPER_MERGED, strict=True)
@@ -150,12 +152,15 @@ def reproduce(
         [
             title,
             f"{accuracy(model, test):.1f}",
-            *(percent(report[key]) for key in RATES),
+            *(percent(getattr(report, key)) for key in RATES),
         ]
         for title, model, report in zip(titles, models, reports, strict=True)
     ]
     leaning = [
-        [title, *map(percent, (report["trend_bars"], report["pattern_bars"], *report["each_bar"][-4:]))]
+        [
+            title,
+            *map(percent, (report.reliance.trend_bars, report.reliance.pattern_bars, *report.reliance.each_bar[-4:])),
+        ]
         for title, report in zip(titles, reports, strict=True)
     ]
     counts = np.bincount(train.labels + 1)[1:]

@@ -24,7 +24,7 @@ from detect.training.yolo.settings import Training
 from detect.training.yolo.training import MODEL, train_detector
 from render.dataset.settings import Rendering
 from render.dataset.writing import draw_dataset
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import FloatArray
 from toolkit.core.candles import Candles, repaired
 from toolkit.core.spans import Spans
 from toolkit.learning.gaf.examples import class_sample, set_sampler
@@ -43,7 +43,7 @@ from toolkit.support.onnx_file import OnnxFile
 from toolkit.support.output_folder import claim_scratch
 from toolkit.support.tables import markdown_table
 
-MARKS, MORE_IMAGES = 250, 15_000
+MARKS, STEPS, MORE_IMAGES = 250, 1500, 15_000
 app = new_app()
 
 
@@ -96,7 +96,7 @@ class PaperArima:
 class Replay:
     """No ARIMA: the real bars again, from a random start."""
 
-    ohlc: Array
+    ohlc: FloatArray  # (4, bars)
 
     def simulate(self, bars: int, rng: np.random.Generator) -> Candles:
         return Candles(self.ohlc.take(np.arange(bars) + rng.integers(self.ohlc.shape[1]), 1, mode="wrap"))
@@ -115,7 +115,8 @@ def fit_labeller(series: list[Candles], encoding: str, path: Path) -> None:
     marks = class_sample(series, range(COMMON), MARKS, 30_000, np.random.default_rng(0))
     classes = tuple(replace(pattern, anchor=pattern.lengths[0] if ours else 3) for pattern in RULE_CLASSES[:COMMON])
     task = Task(classes, set_sampler(marks), marks_per_class=MARKS)
-    train_classifier(task, Fitting(encoding, "sparse" if ours else "paper"), 1500).save(path, True, {})
+    fitting = Fitting(encoding, "sparse" if ours else "paper", steps=STEPS)
+    train_classifier(task, fitting, STEPS).save(path, True, "marks", fitting)
 
 
 def measure(variant: Variant, series: list[Candles], work: Path, number: int, seconds: float) -> dict[str, float]:
@@ -158,9 +159,9 @@ def reproduce(
             [
                 f"`{encoding}`",
                 "ours (`sparse`)" if encoding == "relative" else "the papers'",
-                scores["accuracy"],
-                scores["auc"],
-                scores["macro_f1"],
+                scores.accuracy,
+                scores.auc,
+                scores.macro_f1,
             ]
         )
     runs = variants()

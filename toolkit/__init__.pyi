@@ -1,21 +1,27 @@
+from .api.fitting import attack, fit
 from .api.scanning import scan
 from .api.series import convert, extrapolate
 from .api.signalling import signals
 from .core.candles import Candles
 from .core.errors import InputError
 from .core.spans import Condition, Spans
+from .learning.gaf.reports import AttackReport, LabellerReport
 from .patterns.spans import PatternModel
 from .prices.settings import Reading
 
 __all__ = [
+    "AttackReport",
     "Candles",
     "Condition",
     "InputError",
+    "LabellerReport",
     "PatternModel",
     "Reading",
     "Spans",
+    "attack",
     "convert",
     "extrapolate",
+    "fit",
     "scan",
     "signals",
 ]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -24,7 +23,7 @@ from render.dataset.settings import Rendering
 from render.dataset.writing import dataset_files, draw_dataset
 from toolkit.core.candles import Candles
 from toolkit.core.errors import require_extra
-from toolkit.learning.gaf.reports import labeller_table
+from toolkit.learning.gaf.reports import LabellerReport
 from toolkit.learning.gaf.settings import Fitting
 from toolkit.learning.marks import Marked, read_marks
 from toolkit.models import model_file, series_model
@@ -34,7 +33,7 @@ from toolkit.prices.simulation import BarSource
 from toolkit.prices.splits import split_by_time
 from toolkit.support.console import log
 from toolkit.support.files import PathLike, write_text
-from toolkit.support.json_records import to_builtins
+from toolkit.support.json_records import parse, to_builtins, to_json
 
 _PICTURES_A_MINUTE = 5000
 _LABELLER_FILES = ("labeller.onnx", "labeller.json", "labeller.marks.png")
@@ -138,7 +137,7 @@ class Pipeline:
             report = fitting.fit_to_marks(self._marks_of(self.splits.train), folder / "labeller.onnx", settings)
         else:
             report = fitting.fit_to_rules(self.splits, folder / "labeller.onnx", settings, self._source)
-        write_text(folder / "labeller.json", json.dumps(report, indent=1, ensure_ascii=False) + "\n")
+        write_text(folder / "labeller.json", to_json(report.to_dict()))
         self.run.finish_stage()
         if self.marked:
             log.info(fitting.CHECK_THE_MARKS, self.run.path("labeller.marks.png"))
@@ -163,34 +162,25 @@ class Pipeline:
         draw_dataset(self.splits, labeller, folder, rendering, source=self._source, marks=marks, jobs=jobs)
         self.run.finish_stage()
 
+    def _labeller_sections(self) -> list[Section]:
+        path = self.run.path("labeller.json")
+        report = parse(path.read_bytes(), LabellerReport, path)
+        scores = Section("Labeller", f"A GAF CNN, fitted to the {report.labels}.", *report.table())
+        if not self.marked:
+            return [scores]
+        scarce = "".join(f" Too few marks of {name}: {count}." for name, count in report.too_few_marks.items())
+        coverage = f"They cover {report.bars_searched} training bars.{scarce}"
+        return [
+            scores,
+            Section("Your marks", coverage, pictures=["labeller.marks.png"], folded=not scarce),
+            Section(
+                "Likely matches left unmarked", "" if report.likely_unmarked else "None.", *report.unmarked_table()
+            ),
+        ]
+
     def train_detector(self) -> Evaluation:
-        sections = []
-        if not self.ready_labeller:
-            report = json.loads(self.run.path("labeller.json").read_bytes())
-            sections.append(
-                Section("Labeller", f"A GAF CNN, fitted to the {report['labels']}.", *labeller_table(report))
-            )
-            if self.marked:
-                header = ("name", "start", "end", "confidence")
-                scarce = "".join(
-                    f" Too few marks of {name}: {count}." for name, count in report["too_few_marks"].items()
-                )
-                sections.append(
-                    Section(
-                        "Your marks",
-                        f"They cover {report['bars_searched']} training bars.{scarce}",
-                        pictures=["labeller.marks.png"],
-                        folded=not scarce,
-                    )
-                )
-                sections.append(
-                    Section(
-                        "Likely matches left unmarked",
-                        "" if report["likely_unmarked"] else "None.",
-                        header,
-                        [[row[key] for key in header] for row in report["likely_unmarked"]],
-                    )
-                )
+        """YOLO-LITE learns the pictures, and is scored on the real, later bars."""
+        sections = [] if self.ready_labeller else self._labeller_sections()
         dataset = Dataset.open(self.run.path("dataset/data.yaml"))
         if dataset.manifest:
             sections.append(Section("Dataset", "", *dataset.manifest.table(), ["dataset/contact_sheet.png"]))

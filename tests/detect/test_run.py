@@ -18,6 +18,7 @@ from detect.training.yolo.settings import Training
 from toolkit import InputError
 from toolkit.core.errors import UsageError
 from toolkit.learning.gaf import fitting
+from toolkit.learning.gaf.reports import LabellerReport
 from toolkit.support.ledger import LEDGER
 from toolkit.support.onnx_file import shipped
 
@@ -204,7 +205,7 @@ def test_every_stage_honours_jobs(trainings, monkeypatch, jobs):
     def fit_to_rules(splits, path, *_):
         used.append(torch.get_num_threads())
         shutil.copy(shipped("gaf"), path)
-        return {"labels": "rules", "cnn": None}
+        return LabellerReport("rules")
 
     def noting(function):
         return lambda *arguments, **options: used.append(options["jobs"]) or function(*arguments, **options)

@@ -7,7 +7,7 @@ from support import need, walk
 from toolkit.core.candles import repaired
 from toolkit.learning.gaf import encoding
 from toolkit.learning.gaf.attack import Search, attack, harmless_variants, perturbed
-from toolkit.learning.gaf.robustness import reliance, tally, targets
+from toolkit.learning.gaf.robustness import attack_report, reliance, targets
 from toolkit.learning.gaf.scores import against_rules
 from toolkit.learning.gaf.settings import Fitting
 from toolkit.models import series_model
@@ -43,7 +43,7 @@ def test_encodings_ignore_shift_and_scale_and_survive_flat_bars(name):
 
 def test_the_shipped_labeller_knows_the_rules():
     scores = against_rules(series_model("gaf"), [walk(40_000, seed=5)])
-    assert scores["accuracy"] > 0.94 and scores["macro_f1"] > 0.9
+    assert scores.accuracy > 0.94 and scores.macro_f1 > 0.9
 
 
 @given(st.integers(0, 1000))
@@ -65,10 +65,11 @@ def test_the_sampler_keeps_only_what_is_still_classified_correctly():
 def test_attacks_on_the_rules_only_ever_change_the_pattern():
     rng = np.random.default_rng(0)
     bars, labels = targets(classic.Rules(), [walk(5000)], 10, rng)
-    report = tally(attack(classic.label_windows, bars, labels, Search(), rng), labels, classic.NAMES)
-    assert report["success_rate"] == report["pattern_changed"] > 0.5 and report["true_errors"] == 0
+    outcome = attack(classic.label_windows, bars, labels, Search(), rng)
     leaning = reliance(classic.label_windows, bars, labels, Search(), rng)
-    assert np.argmax(leaning["each_bar"]) == 9
+    report = attack_report(outcome, labels, classic.NAMES, leaning)
+    assert report.success_rate == report.pattern_changed > 0.5 and report.true_errors == 0
+    assert np.argmax(leaning.each_bar) == 9
 
 
 def test_robust_training_makes_the_attack_fail_more_often(tmp_path):

@@ -73,9 +73,9 @@ def test_a_pattern_is_learnt_from_the_marked_part_of_a_file(tmp_path):
     report = fit_to_marks(
         marks(tmp_path, f"start,end,name\n{rows}", 20_000), tmp_path / "own.onnx", Fitting(folds=2, steps=700)
     )
-    assert report["too_few_marks"] == {"rare": 1} and (tmp_path / "own.marks.png").exists()
-    assert report["cnn"]["macro_f1"] > max(0.8, report["random_forest"]["macro_f1"])
-    assert str(frame(20_000).index[ends[70]].isoformat()) in [row["end"] for row in report["likely_unmarked"]]
+    assert report.too_few_marks == {"rare": 1} and (tmp_path / "own.marks.png").exists()
+    assert report.cnn.macro_f1 > max(0.8, report.random_forest.macro_f1)
+    assert str(frame(20_000).index[ends[70]].isoformat()) in [row.end for row in report.likely_unmarked]
     unseen = walk(5000, seed=9)
     found = series_model(tmp_path / "own.onnx").scan(unseen).above(0.5)
     assert (found.last - found.first == 1).all()

@@ -3,16 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 from typer import Exit, Option
 
 from toolkit.cli import options
-from toolkit.core.errors import InputError, UsageError, require_extra
-from toolkit.learning.gaf.reports import print_labeller_report
-from toolkit.learning.gaf.settings import Fitting
+from toolkit.core.errors import UsageError
 from toolkit.prices.settings import Reading
 from toolkit.support.console import log
-from toolkit.support.output_file import OutputFile
 from toolkit.support.tables import print_table
 
 
@@ -46,33 +42,21 @@ def fit(
       toolkit fit prices.csv --out labeller.onnx
       toolkit fit prices.csv --marks marks.csv --out mine.onnx
     """
-    settings = Fitting(encoding, network, window, folds, steps, adversarial, robust, seed)
-    require_extra("train")
-    from toolkit.learning.marks import read_marks
-    from toolkit.prices.loading import load_prices, price_files
-    from toolkit.prices.splits import split_by_time
+    from toolkit.api import fitting
 
-    inputs = [*price_files(prices or ()), marks]
     if json_file and json_file.resolve() == out.resolve():
         raise UsageError("--out and --json name the same file")
-    model_output, json_output = OutputFile(out, (".onnx",), inputs), options.JsonOutput(json_file, inputs)
-    picture = marks and OutputFile(out.with_suffix(".marks.png"), (".png",), inputs)
-    failures: list[str] = []
-    series = load_prices(prices or (), reading, failures)
-    marked = marks and read_marks(marks, series, reading.date_order)
-    from toolkit.learning.gaf.fitting import CHECK_THE_MARKS, fit_to_marks, fit_to_rules
-    from toolkit.learning.threads import limited_torch_threads
-
-    with limited_torch_threads(None if jobs < 0 else jobs), model_output.writing() as model:
-        if marked and picture:
-            with picture.writing() as aside:
-                report = fit_to_marks(marked, model, settings, aside)
-            log.info(CHECK_THE_MARKS, picture.path)
-        else:
-            report = fit_to_rules(split_by_time(series), model, settings)
-    json_output.write_report(report)
+    json_output, failures = _json_output(json_file, prices, marks), list[str]()
+    report = fitting.fit(
+        prices or None, out, marks=marks, encoding=encoding, network=network, window=window, folds=folds, steps=steps,
+        adversarial=adversarial, robust=robust, seed=seed, jobs=jobs, reading=reading, failures=failures,
+    )  # fmt: skip
+    json_output.write_report(report.to_dict())
     if not json_output.takes_stdout:
-        print_labeller_report(report)
+        print_table(*report.table())
+        if report.likely_unmarked:
+            print("\nLikely matches left unmarked:")
+            print_table(*report.unmarked_table())
     log.info("Wrote %s", out)
     raise Exit(bool(failures))
 
@@ -97,38 +81,23 @@ def attack(
       toolkit attack prices.csv --out perturbed.png
       toolkit attack prices.csv --model mine.onnx --pattern-scale 0.05
     """
-    from toolkit.learning.gaf import attack as search
-    from toolkit.learning.gaf import robustness
-    from toolkit.learning.gaf.labeller import Labeller
-    from toolkit.models import model_file, series_model
-    from toolkit.patterns.classic import Rules
-    from toolkit.prices.loading import load_prices, price_files
+    from toolkit.api import fitting
+    from toolkit.models import model_file
 
-    if out and out.suffix.lower() != ".png":
-        raise InputError(f"{out}: the picture is a .png file")
-    inputs = [*price_files(prices or ()), model_file(model)]
-    picture, json_output = out and OutputFile(out, (".png",), inputs), options.JsonOutput(json_file, inputs)
-    target = series_model(model)
-    if not isinstance(target, Labeller | Rules):
-        raise InputError(f"{model} cannot be attacked; use gaf, rules or a file from toolkit fit")
-    failures: list[str] = []
-    rng, settings = np.random.default_rng(seed), search.Search(trend_scale, pattern_scale, rounds)
-    windows, labels = robustness.targets(target, load_prices(prices or (), reading, failures), samples, rng)
-    outcome = search.attack(target.label_windows, windows, labels, settings, rng)
-    report = robustness.tally(outcome, labels, target.names)
-    leaning = robustness.reliance(target.label_windows, windows, labels, settings, rng)
-    if picture:
-        with picture.writing() as aside:
-            robustness.draw_attacks(outcome, windows, labels, target.names, aside)
-    json_output.write_report(report | {"reliance": leaning})
+    json_output, failures = _json_output(json_file, prices, model_file(model)), list[str]()
+    report = fitting.attack(
+        prices or None, model, samples=samples, rounds=rounds, trend_scale=trend_scale, pattern_scale=pattern_scale,
+        out=out, seed=seed, reading=reading, failures=failures,
+    )  # fmt: skip
+    json_output.write_report(report.to_dict())
     if not json_output.takes_stdout:
-        keys = ("attacked", "success_rate", "true_errors", "pattern_changed")
-        rows = [[name, *(rates[key] for key in keys)] for name, rates in (*report["classes"].items(), ("all", report))]
-        print_table(["pattern", *(key.replace("_", " ") for key in keys)], rows)
-        regions = [("trend bars", leaning["trend_bars"]), ("last three bars", leaning["pattern_bars"])]
+        print_table(*report.table())
         print()
-        print_table(
-            ["attacking only", "success rate"],
-            regions + [(f"bar {n}", rate) for n, rate in enumerate(leaning["each_bar"], 1)],
-        )
+        print_table(*report.reliance.table())
     raise Exit(bool(failures))
+
+
+def _json_output(target: Path | None, prices: list[Path] | None, other_input: Path | None) -> options.JsonOutput:
+    from toolkit.prices.loading import price_files
+
+    return options.JsonOutput(target, [*price_files(prices or ()), other_input] if target else [])

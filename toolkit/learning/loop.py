@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,7 +13,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from toolkit.support.files import writing
+from toolkit.learning.tracker import Tracker
+from toolkit.support.console import progress_bar
+
+_MOMENTUM = 0.92
+_MAX_GRADIENT_NORM = 5.0
 
 
 class Muon(torch.optim.AdamW):
@@ -23,7 +26,7 @@ class Muon(torch.optim.AdamW):
     torch.optim.Muon takes no convolutions and works in bfloat16, which most laptop CPUs emulate.
     """
 
-    def __init__(self, network: nn.Module, rate: float, decay: float = 0.01) -> None:
+    def __init__(self, network: nn.Module, rate: float, decay: float = 0.02) -> None:
         weights = [p for p in network.parameters() if p.requires_grad]
         groups = [
             {"params": [p for p in weights if p.ndim < 2], "weight_decay": 0.0},
@@ -38,8 +41,8 @@ class Muon(torch.optim.AdamW):
             if weight.grad is None:
                 continue
             momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-            momentum.lerp_(weight.grad, 0.08)
-            update = _orthogonal(weight.grad.lerp(momentum, 0.92).flatten(1))
+            momentum.lerp_(weight.grad, 1 - _MOMENTUM)
+            update = _orthogonal(weight.grad.lerp(momentum, _MOMENTUM).flatten(1))
             # This size makes the update as large as Adam's, so one rate serves both groups.
             size = 0.2 * max(update.shape) ** 0.5
             weight.mul_(1 - matrices["lr"] * matrices["weight_decay"])
@@ -49,7 +52,7 @@ class Muon(torch.optim.AdamW):
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:
-    """Push every singular value towards 1, by Newton-Schulz iteration."""
+    """Push every singular value towards 1, by Newton-Schulz iteration with Jordan's coefficients."""
     tall = matrix.shape[0] > matrix.shape[1]
     x = matrix.T if tall else matrix
     x = x / (x.norm() + 1e-7)
@@ -69,42 +72,38 @@ def flushing_denormals() -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
-def rate_factor(done: float) -> float:
-    """A short warm-up, a plateau, then a straight line to nearly nothing."""
-    return max(0.01, min(done / 0.01, 1.0, (1 - done) / 0.7))
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Torch's generator is global, so the user's state of it is put back afterwards."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
 
 
 @dataclass(frozen=True)
 class Schedule:
     steps: int
-    rate: float = 0.006
-    decay: float = 0.02
-    checkpoint: Path | None = None  # saved every minute; a run that finds it carries on from there
+    rate: float
+    checkpoint: Path | None = None  # a run that finds it carries on from there
 
 
-def optimise(network: nn.Module, loss: Callable[[], Tensor], schedule: Schedule) -> Iterator[float]:
-    """Train `network`, yielding the loss of each step."""
-    optimiser = Muon(network, schedule.rate, schedule.decay)
-    start, saved_at = 0, time.monotonic()
-    if schedule.checkpoint and schedule.checkpoint.exists():
-        saved = torch.load(schedule.checkpoint, weights_only=True)
-        network.load_state_dict(saved["network"])
-        start = saved["step"]
-    for step in range(start + 1, schedule.steps + 1):
-        network.train()
-        for group in optimiser.param_groups:
-            group["lr"] = schedule.rate * rate_factor(step / schedule.steps)
-        optimiser.zero_grad()
-        with flushing_denormals():
-            value = loss()
-            value.backward()
-            nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
+def optimise(network: nn.Module, loss: Callable[[], Tensor], schedule: Schedule, label: str) -> None:
+    """Train `network` on the `loss` of one batch after another, with a progress bar."""
+    optimiser, tracker = Muon(network, schedule.rate), Tracker(schedule.checkpoint)
+    tracker.resume(network)
+    tracker.start(schedule.steps)
+    network.train()
+    with progress_bar() as bar, flushing_denormals():
+        task = bar.add_task(label, total=1, completed=0)
+        while not tracker.finished:
+            tracker.advance()
+            tracker.set_rates(optimiser)
+            optimiser.zero_grad()
+            loss().backward()
+            nn.utils.clip_grad_norm_(network.parameters(), _MAX_GRADIENT_NORM, foreach=True)
             optimiser.step()
-        if schedule.checkpoint and (time.monotonic() - saved_at > 60 or step == schedule.steps):
-            with writing(schedule.checkpoint) as aside:
-                torch.save({"network": network.state_dict(), "step": step}, aside)
-            saved_at = time.monotonic()
-        yield value.item()
+            tracker.save_if_due(network)
+            bar.update(task, completed=tracker.done)
     network.eval()
 
 

@@ -17,10 +17,10 @@ from detect.training.finder.networks import Reader, Spotter
 from render.draw.rng import Rng
 from toolkit.core.arrays import Array
 from toolkit.core.candles import Candles
-from toolkit.learning.loop import Schedule, optimise, to_onnx
-from toolkit.support.console import progress
+from toolkit.learning.loop import Schedule, optimise, seeded, to_onnx
 from toolkit.support.onnx_file import save_onnx
 
+_RATES = {"spotter": 0.004, "reader": 0.003}
 _logistic = functional.binary_cross_entropy_with_logits
 
 
@@ -111,13 +111,11 @@ def train_finder(
     part: str, series: Sequence[Candles], steps: int, checkpoint: Path | None = None, seed: int = 0
 ) -> nn.Module:
     """Train the "spotter" or the "reader"."""
-    torch.manual_seed(seed)
     rng = Rng(seed)
-    loss = SpotterLoss(Spotter(), series, rng) if part == "spotter" else ReaderLoss(Reader(), series, rng)
-    network = loss.network.to(memory_format=torch.channels_last)
-    schedule = Schedule(steps, 0.004 if part == "spotter" else 0.003, checkpoint=checkpoint)
-    for _ in progress(optimise(network, loss, schedule), f"Training the {part}", steps):
-        pass
+    with seeded(seed):
+        loss = SpotterLoss(Spotter(), series, rng) if part == "spotter" else ReaderLoss(Reader(), series, rng)
+        network = loss.network.to(memory_format=torch.channels_last)
+        optimise(network, loss, Schedule(steps, _RATES[part], checkpoint), f"Training the {part}")
     return network
 
 

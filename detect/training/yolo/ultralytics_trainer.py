@@ -38,7 +38,8 @@ from detect.yolo.model import decode
 from toolkit.core.arguments import option
 from toolkit.core.errors import InputError, UsageError
 from toolkit.core.names import name_key
-from toolkit.learning.loop import Muon, flushing_denormals, rate_factor
+from toolkit.learning.loop import Muon, flushing_denormals
+from toolkit.learning.tracker import warm_up_and_decay as rate_factor
 from toolkit.models import model_path
 from toolkit.support.console import progress_bar
 from toolkit.support.files import write_text, writing

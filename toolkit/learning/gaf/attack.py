@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import BoolArray, FloatArray, IntArray
 from toolkit.learning.gaf.encoding import diagonal, from_culr, from_diagonal, to_culr, unit_scaled
 
-Classifier = Callable[[Array], Array]  # (n, 4, size) windows to labels
+Classifier = Callable[[FloatArray], IntArray]  # (n, 4, size) windows to labels
 PATTERN_BARS = 3  # the rest of a window is its trend
 
 
@@ -28,7 +28,7 @@ class Search:
     moves_close: bool = False
     only_bar: int | None = None  # leave every other bar alone
 
-    def scales(self, size: int) -> Array:
+    def scales(self, size: int) -> FloatArray:
         """(4, size), for the CULR channels."""
         by_bar = np.where(np.arange(size) < size - PATTERN_BARS, self.trend_scale, self.pattern_scale)
         if self.only_bar is not None:
@@ -42,7 +42,7 @@ SAMPLER = Search(0.01, 0.01, rounds=3, reset_every=3, moves_close=True)
 class _Walk:
     """Many windows, each taking its own random steps."""
 
-    def __init__(self, windows: Array, search: Search) -> None:
+    def __init__(self, windows: FloatArray, search: Search) -> None:
         culr = to_culr(windows)
         self._low, self._extent = culr.min(2, keepdims=True), np.ptp(culr, axis=2, keepdims=True)
         self._start = diagonal(unit_scaled(culr))
@@ -52,16 +52,16 @@ class _Walk:
     def reset(self) -> None:
         self._now = self._start.copy()
 
-    def step(self, rows: Array, rng: np.random.Generator) -> None:
+    def step(self, rows: IntArray, rng: np.random.Generator) -> None:
         now = self._now[rows]
         moved = now * (1 + self._scales * rng.uniform(-1, 1, now.shape))
         self._now[rows] = np.where(np.abs(moved) < 1, moved, now)
 
-    def windows(self, rows: Array) -> Array:
+    def windows(self, rows: IntArray) -> FloatArray:
         return from_culr(from_diagonal(self._now[rows]) * self._extent[rows] + self._low[rows])
 
 
-def perturbed(windows: Array, search: Search, rng: np.random.Generator) -> Array:
+def perturbed(windows: FloatArray, search: Search, rng: np.random.Generator) -> FloatArray:
     """Each window as it would stand at a random moment of the search."""
     walk, steps = _Walk(windows, search), rng.integers(1, search.reset_every + 1, len(windows))
     for step in range(search.reset_every):
@@ -69,7 +69,9 @@ def perturbed(windows: Array, search: Search, rng: np.random.Generator) -> Array
     return walk.windows(np.arange(len(windows)))
 
 
-def harmless_variants(classify: Classifier, windows: Array, labels: Array, rng: np.random.Generator) -> Array:
+def harmless_variants(
+    classify: Classifier, windows: FloatArray, labels: IntArray, rng: np.random.Generator
+) -> FloatArray:
     """The paper's sampler: a slightly changed copy of each window, where that is still classified correctly."""
     variants = perturbed(windows, SAMPLER, rng)
     return np.where((classify(variants) == labels)[:, None, None], variants, windows)
@@ -77,12 +79,14 @@ def harmless_variants(classify: Classifier, windows: Array, labels: Array, rng: 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    fooled: Array  # whether the search found a misclassification
-    windows: Array  # the first one found, or the original
-    answers: Array  # the model's label for those
+    fooled: BoolArray  # whether the search found a misclassification
+    windows: FloatArray  # (n, 4, size): the first one found, or the original
+    answers: IntArray  # the model's label for those
 
 
-def attack(classify: Classifier, windows: Array, labels: Array, search: Search, rng: np.random.Generator) -> Outcome:
+def attack(
+    classify: Classifier, windows: FloatArray, labels: IntArray, search: Search, rng: np.random.Generator
+) -> Outcome:
     walk, found, answers = _Walk(windows, search), windows.copy(), labels.copy()
     standing = np.arange(len(windows))
     for round_ in range(search.rounds):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 
 import numpy as np
 
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import FloatArray, IntArray, Selection
 from toolkit.core.candles import Candles, mirrored
 from toolkit.patterns import classic
 from toolkit.patterns.examples import find_examples
@@ -16,27 +16,30 @@ from toolkit.prices.simulation import BarSource, jittered, with_gaps
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    windows: Array  # (n, 4, size)
-    answers: Array  # (n, classes): 1 if the class ends there, 0 if not, NaN if nobody looked
-    lengths: Array  # of the pattern that ends there, or 0
+    windows: FloatArray  # (n, 4, size)
+    answers: FloatArray  # (n, classes): 1 if the class ends there, 0 if not, NaN if nobody looked
+    lengths: IntArray  # (n, classes): bars in the pattern that ends there, or 0
 
     def __len__(self) -> int:
         return len(self.windows)
 
-    def __getitem__(self, rows: slice | Array) -> Examples:
+    def __getitem__(self, rows: Selection) -> Examples:
         return Examples(*(getattr(self, column.name)[rows] for column in fields(self)))
 
     @property
-    def labels(self) -> Array:
+    def labels(self) -> IntArray:
         """The first class of each window, or -1."""
         marked = self.answers == 1
         return np.where(marked.any(1), marked.argmax(1), -1)
 
+    def of_classes(self, labels: Sequence[int]) -> Examples:
+        return Examples(self.windows, self.answers[:, labels], self.lengths[:, labels])
+
     @classmethod
-    def from_rules(cls, windows: Array) -> Examples:
+    def from_rules(cls, windows: FloatArray) -> Examples:
         labels = classic.label_windows(windows)
         answers = labels[:, None] == np.arange(len(classic.NAMES))
-        return cls(windows, answers.astype(np.float32), np.where(labels >= 0, classic.LENGTHS[labels], 0))
+        return cls(windows, answers.astype(np.float32), answers * np.asarray(classic.LENGTHS, np.int8))
 
 
 Sampler = Callable[[int, np.random.Generator], Examples]
@@ -47,7 +50,7 @@ def every_window(series: Sequence[Candles]) -> Examples:
     return Examples.from_rules(candles.windows(np.flatnonzero(candles.history() >= classic.WINDOW), classic.WINDOW))
 
 
-def balanced(labels: Array, classes: Sequence[int], most: int, rng: np.random.Generator) -> Array:
+def balanced(labels: IntArray, classes: Sequence[int], most: int, rng: np.random.Generator) -> IntArray:
     """Rows that give each of `classes` (-1 is "none") up to `most` examples."""
     return np.concatenate([rng.permutation(np.flatnonzero(labels == label))[:most] for label in classes])
 
@@ -96,8 +99,7 @@ def mirroring(sampler: Sampler, labels: Sequence[int]) -> Sampler:
     def sample(count: int, rng: np.random.Generator) -> Examples:
         windows = sampler(count, rng).windows
         windows[::2] = mirrored(windows[::2])
-        examples = Examples.from_rules(windows)
-        return replace(examples, answers=examples.answers[:, labels])
+        return Examples.from_rules(windows).of_classes(labels)
 
     return sample
 
@@ -109,4 +111,4 @@ def class_sample(
     windows = every_window(series)
     found = windows.labels
     chosen = windows[np.r_[balanced(found, labels, each, rng), balanced(found, [-1], nones, rng)]]
-    return Examples(chosen.windows, chosen.answers[:, labels], chosen.lengths)
+    return chosen.of_classes(labels)

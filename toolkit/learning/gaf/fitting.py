@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 
 from toolkit.core.arguments import option
-from toolkit.core.arrays import Array, sigmoid
+from toolkit.core.arrays import FloatArray, IntArray, sigmoid
 from toolkit.core.errors import InputError
 from toolkit.learning.gaf.examples import Examples, class_sample, mirroring, rule_sampler, set_sampler
 from toolkit.learning.gaf.labeller import Labeller, PatternClass
+from toolkit.learning.gaf.reports import LabellerReport, LearntClass, LikelyMatch
 from toolkit.learning.gaf.scores import against_rules, f_scores, random_forest, score
 from toolkit.learning.gaf.settings import Fitting
 from toolkit.learning.gaf.training import RULE_CLASSES, Task, train_classifier
 from toolkit.learning.marks import Marked, window_for
-from toolkit.learning.plots import draw_windows
+from toolkit.learning.plots import Panel, draw_windows
 from toolkit.prices.loading import times_of
 from toolkit.prices.simulation import BarSource
 from toolkit.prices.splits import Splits
@@ -28,14 +29,15 @@ from toolkit.support.onnx_file import OnnxFile
 
 RULE_STEPS, MARK_STEPS = 4000, 1500
 FEWEST_MARKS, FEW_MARKS = 10, 50
-_MOST_UNMARKED = 60_000
+_MOST_UNMARKED = 60_000  # windows; more add time and little else
+_LIKELY, _MOST_LIKELY_LISTED = 0.85, 20  # an unmarked window this confident is pointed out, up to so many a class
 _DRAWN = 480  # marks in the picture
 CHECK_THE_MARKS = "The marks are drawn in %s; check that the shaded candles are what you meant"
 
 
 def fit_to_rules(
     splits: Splits, path: Path, fitting: Fitting = Fitting(), source: BarSource | None = None
-) -> dict[str, Any]:
+) -> LabellerReport:
     """Learn the rules from the train split, and score on the later bars."""
     rng = np.random.default_rng(fitting.seed)
     if fitting.robust:  # among varied examples, the CNN could not tell attacked bars from true near misses
@@ -44,9 +46,9 @@ def fit_to_rules(
     else:
         sampler = rule_sampler(splits.train, source or BarSource.fit(splits.train), rng)
     network = train_classifier(Task(RULE_CLASSES, sampler, with_margins=True), fitting, fitting.steps or RULE_STEPS)
-    network.save(path, True, {"labels": "rules", "fitting": asdict(fitting)})
+    network.save(path, True, "rules", fitting)
     later = splits.val + splits.test
-    return {"labels": "rules", "cnn": against_rules(Labeller(OnnxFile.open(path)), later) if later else None}
+    return LabellerReport("rules", cnn=against_rules(Labeller(OnnxFile.open(path)), later) if later else None)
 
 
 def _classes(
@@ -62,7 +64,7 @@ def _classes(
             scarce[name] = count
         if count >= FEWEST_MARKS:
             if window and lengths[-1] > window:
-                raise InputError(f"{name} has marks of {lengths[-1]} bars, which do not fit {option('window', window)}")
+                raise InputError(f"{name} has marks of {lengths[-1]} bars, too long for {option('window', window)}")
             usual = int(np.bincount(length[label == n]).argmax())
             classes.append(PatternClass(name, window or window_for(lengths[-1]), lengths, usual))
             kept.append(n)
@@ -83,7 +85,7 @@ def _classes(
 
 def _examples(
     marked: Sequence[Marked], kept: list[int], size: int, exclusive: bool, seed: int
-) -> tuple[Examples, Array]:
+) -> tuple[Examples, IntArray]:
     """The windows that the user went through, in time order; and each one's series and bar, (n, 2)."""
     parts = []
     searched = sum(part.searched.any(1).sum() for part in marked)
@@ -93,11 +95,11 @@ def _examples(
         if exclusive:
             answers[spans.last] = 0
         answers[spans.last, spans.label] = 1
-        answers, lengths = answers[:, kept], np.zeros(len(answers), int)
-        own = np.isin(spans.label, kept)
-        lengths[spans.last[own]] = (spans.last - spans.first + 1)[own]
+        lengths = np.zeros(answers.shape, np.int16)
+        lengths[spans.last, spans.label] = spans.last - spans.first + 1
+        answers, lengths = answers[:, kept], lengths[:, kept]  # (bars, classes)
         sampled = np.random.default_rng(seed).random(len(answers)) * searched < _MOST_UNMARKED
-        bars = np.flatnonzero((lengths > 0) | (sampled & (answers == 0).any(1) & (part.candles.history() >= size)))
+        bars = np.flatnonzero(lengths.any(1) | (sampled & (answers == 0).any(1) & (part.candles.history() >= size)))
         parts.append(
             (part.candles.windows(bars, size), answers[bars], lengths[bars], np.c_[np.full(len(bars), n), bars])
         )
@@ -108,41 +110,48 @@ def _examples(
     return examples, places
 
 
-def _folds(labels: Array, count: int) -> Array:
+def _folds(labels: IntArray, count: int) -> IntArray:
     """Short runs of neighbouring windows, which overlap, stay in one fold; the runs take turns."""
     marks_before = np.cumsum(labels >= 0)
     return marks_before // max(1, marks_before[-1] // (8 * count)) % count
 
 
-def _describe(marked: Sequence[Marked], places: Array, length: int) -> list[dict[str, str]]:
-    """Windows as the rows of a marks file."""
-    rows = []
-    for series, bar in places.tolist():
-        candles = marked[series].candles
-        start, end = times_of(replace(candles, row=candles.rows)[np.array([max(0, bar - length + 1), bar])]).tolist()
-        rows.append({"start": start, "end": end, "symbol": candles.symbol})
-    return rows
+def _times(marked: Sequence[Marked], series: int, bar: int, length: int) -> tuple[str, str]:
+    """The start and end of the `length` bars up to `bar`, as a marks file gives them."""
+    candles = marked[series].candles
+    start, end = times_of(replace(candles, row=candles.rows)[np.array([max(0, bar - length + 1), bar])]).tolist()
+    return start, end
 
 
 def _draw(
-    marked: Sequence[Marked], examples: Examples, places: Array, classes: Sequence[PatternClass], path: Path
+    marked: Sequence[Marked], examples: Examples, places: IntArray, classes: Sequence[PatternClass], path: Path
 ) -> None:
-    groups = {}
+    panels = []
     for n, pattern in enumerate(classes):
         rows = np.flatnonzero(examples.answers[:, n] == 1)
-        shown = rows[:: -(-len(rows) * len(classes) // _DRAWN)]
-        captions = [row["end"][:16] for row in _describe(marked, places[shown], 1)]
-        groups[f"{pattern.name}: {len(shown)} of {len(rows)} marks"] = (
-            examples.windows[shown],
-            captions,
-            examples.lengths[shown],
-        )
-    draw_windows(groups, path)
+        shown = rows[:: math.ceil(len(rows) * len(classes) / _DRAWN)]
+        captions = [_times(marked, series, bar, 1)[1][:16] for series, bar in places[shown].tolist()]  # to the minute
+        title = f"{pattern.name}: {len(shown)} of {len(rows)} marks"
+        panels.append(Panel(title, examples.windows[shown], captions, examples.lengths[shown, n]))
+    draw_windows(panels, path)
+
+
+def _likely_unmarked(
+    marked: Sequence[Marked], places: IntArray, pattern: PatternClass, chances: FloatArray
+) -> list[LikelyMatch]:
+    """`chances` is (windows,), and 0 wherever the user gave a mark or did not look."""
+    matches = []
+    for row in np.argsort(-chances)[: min(_MOST_LIKELY_LISTED, int((chances > _LIKELY).sum()))]:
+        series, bar = places[row].tolist()
+        start, end = _times(marked, series, bar, pattern.anchor)
+        symbol = marked[series].candles.symbol
+        matches.append(LikelyMatch(start, end, symbol, pattern.name, round(float(chances[row]), 3)))
+    return matches
 
 
 def fit_to_marks(
     marked: Sequence[Marked], path: Path, fitting: Fitting = Fitting(), picture: Path | None = None
-) -> dict[str, Any]:
+) -> LabellerReport:
     """Each fold's CNN is scored on marks that it never saw, and the file averages them. `picture` shows the marks."""
     kept, classes, scarce = _classes(marked, fitting.window)
     names = [pattern.name for pattern in classes]
@@ -174,24 +183,19 @@ def fit_to_marks(
     offset = offsets[np.argmax([np.nanmean(f_scores(examples.answers, logits + o >= 0, 2)) for o in offsets])]
     network.offset += float(offset)
     network.members = members
-    network.save(path, exclusive, {"labels": "marks", "fitting": asdict(fitting)})
+    network.save(path, exclusive, "marks", fitting)
 
     chances = sigmoid(logits + offset)
     unmarked = []
     for n, pattern in enumerate(classes):
-        doubted = np.where(examples.answers[:, n] == 0, chances[:, n], 0)
-        rows = np.argsort(-doubted)[: min(20, (doubted > 0.85).sum())]
-        for row, chance in zip(_describe(marked, places[rows], pattern.anchor), doubted[rows].tolist(), strict=True):
-            unmarked.append(row | {"name": pattern.name, "confidence": round(chance, 3)})
-    return {
-        "labels": "marks",
-        "classes": {
-            c.name: {"marks": int(count), "window": c.window} for c, count in zip(classes, counts, strict=True)
-        },
-        "too_few_marks": scarce,
-        "bars_searched": int(sum(part.searched.any(1).sum() for part in marked)),
-        "folds": len(members),
-        "cnn": score(examples.answers, chances, names, exclusive),
-        "random_forest": score(examples.answers, forest, names, exclusive),
-        "likely_unmarked": unmarked,
-    }
+        unmarked += _likely_unmarked(marked, places, pattern, np.where(examples.answers[:, n] == 0, chances[:, n], 0))
+    return LabellerReport(
+        labels="marks",
+        classes={c.name: LearntClass(int(count), c.window) for c, count in zip(classes, counts, strict=True)},
+        too_few_marks=scarce,
+        bars_searched=int(sum(part.searched.any(1).sum() for part in marked)),
+        folds=len(members),
+        cnn=score(examples.answers, chances, names, exclusive),
+        random_forest=score(examples.answers, forest, names, exclusive),
+        likely_unmarked=unmarked,
+    )

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from toolkit.core.arrays import Array, sigmoid
+from toolkit.core.arrays import FloatArray, IntArray, sigmoid
 from toolkit.core.candles import Candles
 from toolkit.core.spans import DEFAULT_CONFIDENCE, Spans
-from toolkit.learning.gaf.encoding import encode
+from toolkit.learning.gaf.encoding import ENCODINGS, encode
 from toolkit.patterns.classic import CONTEXT
 from toolkit.patterns.directions import directions_of
 from toolkit.support.onnx_file import OnnxFile
 
 KIND = "gaf"
 _BATCH = 512  # windows whose fields fit in cache
+_CUT_AT_ONCE = 1 << 16  # windows; this bounds the memory that a long series takes
 _MIN_CONFIDENCE = 0.02
 
 
@@ -25,6 +27,10 @@ class PatternClass:
     window: int  # bars that its CNN sees
     lengths: tuple[int, ...]  # of the examples it learnt from
     anchor: int  # the encoding takes this many last bars for the pattern, and those before for its context
+
+    def __post_init__(self) -> None:
+        if not (self.lengths and all(0 < bars <= self.window for bars in (*self.lengths, self.anchor))):
+            raise ValueError(f"the lengths of {self.name} do not fit its window")
 
     @property
     def view(self) -> tuple[int, int]:
@@ -36,6 +42,24 @@ class PatternClass:
         return min(CONTEXT, self.window - max(self.lengths))
 
 
+@dataclass(frozen=True)
+class LabellerMetadata:
+    """What a labeller's file says about itself. Each field is a key there."""
+
+    kind: str
+    encoding: str
+    exclusive: bool  # no two of the patterns that it learnt from ended on one bar
+    classes: tuple[PatternClass, ...]
+    labels: str | None = None  # "rules" or "marks"
+    fitting: dict[str, Any] | None = None  # its settings, for people to read
+
+    def __post_init__(self) -> None:
+        if self.encoding not in ENCODINGS:
+            raise ValueError(f"no encoding is called {self.encoding!r}")
+        if not self.classes:
+            raise ValueError("it lists no classes")
+
+
 def all_lengths(classes: tuple[PatternClass, ...]) -> list[int]:
     return sorted({length for pattern in classes for length in pattern.lengths})
 
@@ -44,7 +68,7 @@ def all_views(classes: tuple[PatternClass, ...]) -> list[tuple[int, int]]:
     return sorted({pattern.view for pattern in classes})
 
 
-def encode_views(windows: Array, views: list[tuple[int, int]], encoding: str) -> list[Array]:
+def encode_views(windows: FloatArray, views: list[tuple[int, int]], encoding: str) -> list[FloatArray]:
     return [encode(windows[..., -size:], encoding, anchor) for size, anchor in views]
 
 
@@ -53,22 +77,21 @@ class Labeller:
 
     def __init__(self, file: OnnxFile) -> None:
         self.file, self.title = file, file.path.stem
-        self.classes = tuple(
-            PatternClass(c["name"], c["window"], tuple(c["lengths"]), c["anchor"]) for c in file.info["classes"]
-        )
+        self.metadata = file.metadata(LabellerMetadata)
+        self.classes = self.metadata.classes
         self.names = tuple(pattern.name for pattern in self.classes)
         self._views = all_views(self.classes)
         self.reach, self.context = self._views[-1][0], min(pattern.context for pattern in self.classes)
 
-    def _logits(self, windows: Array) -> list[Array]:
-        return self.file.run(*encode_views(windows, self._views, self.file.info["encoding"]))
+    def _logits(self, windows: FloatArray) -> list[FloatArray]:
+        return self.file.run(*encode_views(windows, self._views, self.metadata.encoding))
 
-    def chances(self, windows: Array) -> Array:
+    def chances(self, windows: FloatArray) -> FloatArray:
         """That each class ends on the last bar of (n, 4, reach) windows, (n, classes)."""
         parts = [self._logits(windows[at : at + _BATCH])[0] for at in range(0, len(windows), _BATCH)]
         return sigmoid(np.concatenate(parts))
 
-    def label_windows(self, windows: Array) -> Array:
+    def label_windows(self, windows: FloatArray) -> IntArray:
         return likeliest(self.chances(windows))
 
     def scan(self, candles: Candles) -> Spans:
@@ -80,12 +103,12 @@ class Labeller:
         allowed = np.array([np.isin(lengths, pattern.lengths) for pattern in self.classes])
         context = np.array([pattern.context for pattern in self.classes])
         found = []
-        for part in np.split(ends, range(1 << 16, len(ends), 1 << 16)):
+        for part in np.split(ends, range(_CUT_AT_ONCE, len(ends), _CUT_AT_ONCE)):
             windows = candles.windows(part, self.reach)
             batches = [self._logits(windows[at : at + _BATCH]) for at in range(0, len(part), _BATCH)]
             logits, length_logits = map(np.concatenate, zip(*batches, strict=True))
             chance = sigmoid(logits)
-            if self.file.info["exclusive"]:
+            if self.metadata.exclusive:
                 chance *= logits == logits.max(1, keepdims=True)
             row, label = np.nonzero(chance > _MIN_CONFIDENCE)
             length = lengths[np.where(allowed[label], length_logits[row, label], -np.inf).argmax(1)]
@@ -98,6 +121,6 @@ class Labeller:
         return Spans(self.names, label, first, last, confidence, directions_of(self.names)[label], context[label])
 
 
-def likeliest(chances: Array) -> Array:
+def likeliest(chances: FloatArray) -> IntArray:
     """The class of each row of (n, classes) chances, or -1."""
     return np.where(chances.max(1) >= DEFAULT_CONFIDENCE, chances.argmax(1), -1)

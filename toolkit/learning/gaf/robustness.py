@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import BoolArray, FloatArray, IntArray
 from toolkit.core.candles import Candles
 from toolkit.core.errors import InputError
+from toolkit.core.spans import DEFAULT_CONFIDENCE
 from toolkit.learning.gaf.attack import Classifier, Outcome, Search, attack
 from toolkit.learning.gaf.examples import balanced
 from toolkit.learning.gaf.labeller import Labeller
+from toolkit.learning.gaf.reports import AttackRates, AttackReport, Reliance
 from toolkit.patterns import classic
 
 _PROBE_ROUNDS = 30
@@ -22,11 +24,11 @@ _PROBE_ROUNDS = 30
 
 def targets(
     model: Labeller | classic.Rules, series: Sequence[Candles], most: int, rng: np.random.Generator
-) -> tuple[Array, Array]:
+) -> tuple[FloatArray, IntArray]:
     """Up to `most` windows of each class that the model gets right: the rules judge that, where they can."""
     candles = Candles.join(series)
     judge = classic.Rules() if model.names == classic.NAMES else model
-    spans = judge.scan(candles).above(0.5)
+    spans = judge.scan(candles).above(DEFAULT_CONFIDENCE)
     spans = spans[np.argsort(spans.confidence, kind="stable")]
     labels = np.full(len(candles), -1)
     labels[spans.last] = spans.label  # the attack is on a classifier, which gives each bar its likeliest name
@@ -38,26 +40,26 @@ def targets(
     return windows[right], labels[bars][right]
 
 
-def tally(outcome: Outcome, labels: Array, names: Sequence[str]) -> dict[str, Any]:
+def attack_report(outcome: Outcome, labels: IntArray, names: Sequence[str], leaning: Reliance) -> AttackReport:
     """Success rates. A true error is one where the rules still give the old label: the rest changed the pattern."""
-    intact = (
-        outcome.fooled & (classic.label_windows(outcome.windows) == labels) if tuple(names) == classic.NAMES else None
-    )
+    fooled = outcome.fooled
+    intact = classic.label_windows(outcome.windows) == labels if tuple(names) == classic.NAMES else None
 
-    def rates(rows: Array) -> dict[str, Any]:
-        return {
-            "attacked": int(rows.sum()),
-            "success_rate": round(float(outcome.fooled[rows].mean()), 4),
-            "true_errors": None if intact is None else round(float(intact[rows].mean()), 4),
-            "pattern_changed": None if intact is None else round(float((outcome.fooled & ~intact)[rows].mean()), 4),
-        }
+    def rates(rows: BoolArray) -> AttackRates:
+        def share(flags: BoolArray) -> float:
+            return round(float(flags[rows].mean()), 4)
 
-    return rates(labels >= 0) | {"classes": {names[label]: rates(labels == label) for label in np.unique(labels)}}
+        if intact is None:
+            return AttackRates(int(rows.sum()), share(fooled), None, None)
+        return AttackRates(int(rows.sum()), share(fooled), share(fooled & intact), share(fooled & ~intact))
+
+    by_class = {names[label]: rates(labels == label) for label in np.unique(labels)}
+    return AttackReport(**vars(rates(labels >= 0)), classes=by_class, reliance=leaning)
 
 
 def reliance(
-    classify: Classifier, windows: Array, labels: Array, search: Search, rng: np.random.Generator
-) -> dict[str, Any]:
+    classify: Classifier, windows: FloatArray, labels: IntArray, search: Search, rng: np.random.Generator
+) -> Reliance:
     """Which bars the model leans on: the success of a short attack on one region, or one bar, alone."""
     short = replace(search, rounds=min(search.rounds, _PROBE_ROUNDS))
 
@@ -65,15 +67,17 @@ def reliance(
         return round(float(attack(classify, windows, labels, replace(short, **changes), rng).fooled.mean()), 4)
 
     bars = [rate(only_bar=bar) for bar in range(windows.shape[2])]
-    return {"trend_bars": rate(pattern_scale=0), "pattern_bars": rate(trend_scale=0), "each_bar": bars}
+    return Reliance(trend_bars=rate(pattern_scale=0), pattern_bars=rate(trend_scale=0), each_bar=bars)
 
 
-def draw_attacks(outcome: Outcome, windows: Array, labels: Array, names: Sequence[str], path: Path) -> None:
-    from toolkit.learning.plots import draw_windows
+def draw_attacks(outcome: Outcome, windows: FloatArray, labels: IntArray, names: Sequence[str], path: Path) -> None:
+    from toolkit.learning.plots import COLUMNS, Panel, draw_windows
 
     fooled = np.flatnonzero(outcome.fooled)
-    rows = fooled[np.unique(labels[fooled], return_index=True)[1]][:12]
-    named, unshaded = np.array([*names, "none"]), np.zeros(len(rows))
-    before = (windows[rows], named[labels[rows]].tolist(), unshaded)
-    after = (outcome.windows[rows], named[outcome.answers[rows]].tolist(), unshaded)
-    draw_windows({"Before the attack": before, "After it, with the model's answer": after}, path)
+    rows = fooled[np.unique(labels[fooled], return_index=True)[1]][:COLUMNS]
+    named, unshaded = np.array([*names, "none"]), np.zeros(len(rows), int)
+    before = Panel("Before the attack", windows[rows], named[labels[rows]].tolist(), unshaded)
+    after = Panel(
+        "After it, with the model's answer", outcome.windows[rows], named[outcome.answers[rows]].tolist(), unshaded
+    )
+    draw_windows([before, after], path)

@@ -3,27 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import BoolArray, FloatArray
 from toolkit.core.candles import Candles
 from toolkit.core.spans import DEFAULT_CONFIDENCE
 from toolkit.learning.gaf.encoding import unit_scaled
 from toolkit.learning.gaf.examples import balanced, every_window
 from toolkit.learning.gaf.labeller import Labeller
+from toolkit.learning.gaf.reports import LabellerScores
 from toolkit.patterns.classic import COMMON, NAMES
 
 
-def f_scores(answers: Array, said: Array, beta: float = 1.0) -> Array:
+def f_scores(answers: FloatArray, said: BoolArray, beta: float = 1.0) -> FloatArray:
     """For each class, over the windows where its answer is known. NaN where it never occurs."""
     hits, truths, claims = (said & (answers == 1)).sum(0), (answers == 1).sum(0), (said & ~np.isnan(answers)).sum(0)
     return np.where(truths > 0, (1 + beta**2) * hits / np.maximum(beta**2 * truths + claims, 1), np.nan)
 
 
-def score(answers: Array, chances: Array, names: Sequence[str], exclusive: bool = True) -> dict[str, Any]:
-    """Accuracy with every class and "none" weighted alike; the mean AUC; each class's F1 over all windows."""
+def score(answers: FloatArray, chances: FloatArray, names: Sequence[str], exclusive: bool = True) -> LabellerScores:
+    """Accuracy with every class and "none" weighted alike; the mean AUC; each class's F1 over all windows.
+
+    `answers` and `chances` are (windows, classes).
+    """
     from sklearn.metrics import roc_auc_score
 
     known, marked = ~np.isnan(answers), answers == 1
@@ -33,21 +36,20 @@ def score(answers: Array, chances: Array, names: Sequence[str], exclusive: bool 
         said &= chances == chances.max(1, keepdims=True)
     present = [n for n in range(len(names)) if 0 < marked[:, n].sum() < known[:, n].sum()]
     if not present:
-        return {"windows": len(answers), "accuracy": None, "auc": None, "macro_f1": None, "f1": {}}
+        return LabellerScores(len(answers))
     recalls = [said[marked[:, n], n].mean() for n in present] + [1 - said[~marked.any(1)].any(1).mean()]
     f1 = f_scores(answers, said)
-    return {
-        "windows": len(answers),
-        "accuracy": round(float(np.mean(recalls)), 4),
-        "auc": round(
-            float(np.mean([roc_auc_score(marked[known[:, n], n], chances[known[:, n], n]) for n in present])), 4
-        ),
-        "macro_f1": round(float(f1[present].mean()), 4),
-        "f1": {names[n]: round(float(f1[n]), 4) for n in present},
-    }
+    aucs = [roc_auc_score(marked[known[:, n], n], chances[known[:, n], n]) for n in present]
+    return LabellerScores(
+        windows=len(answers),
+        accuracy=round(float(np.mean(recalls)), 4),
+        auc=round(float(np.mean(aucs)), 4),
+        macro_f1=round(float(f1[present].mean()), 4),
+        f1={names[n]: round(float(f1[n]), 4) for n in present},
+    )
 
 
-def against_rules(labeller: Labeller, series: Sequence[Candles]) -> dict[str, Any]:
+def against_rules(labeller: Labeller, series: Sequence[Candles]) -> LabellerScores:
     """Over every window of `series`, for the 12 common patterns, which the labeller must know by name."""
     windows = every_window(series)
     windows = windows[windows.labels < COMMON]
@@ -59,7 +61,7 @@ def against_rules(labeller: Labeller, series: Sequence[Candles]) -> dict[str, An
     return score(windows.answers[:, :COMMON], chances[:, common], NAMES[:COMMON])
 
 
-def random_forest(windows: Array, answers: Array, held_out: Array, seed: int, jobs: int) -> Array:
+def random_forest(windows: FloatArray, answers: FloatArray, held_out: BoolArray, seed: int, jobs: int) -> FloatArray:
     """The first paper's baseline, on min-max scaled bars: its chances for the held-out windows."""
     from sklearn.ensemble import RandomForestClassifier
 

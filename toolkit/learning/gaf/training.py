@@ -12,20 +12,29 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from toolkit.core.arrays import Array, sigmoid
-from toolkit.learning.gaf.attack import Search, harmless_variants, perturbed
+from toolkit.core.arrays import FloatArray, IntArray, sigmoid
+from toolkit.learning.gaf.attack import PATTERN_BARS, Search, harmless_variants, perturbed
 from toolkit.learning.gaf.encoding import encode
 from toolkit.learning.gaf.examples import Examples, Sampler
-from toolkit.learning.gaf.labeller import KIND, PatternClass, all_lengths, all_views, encode_views, likeliest
+from toolkit.learning.gaf.labeller import (
+    KIND,
+    LabellerMetadata,
+    PatternClass,
+    all_lengths,
+    all_views,
+    encode_views,
+    likeliest,
+)
 from toolkit.learning.gaf.networks import NETWORKS, SparseNetwork
 from toolkit.learning.gaf.settings import Fitting
-from toolkit.learning.loop import Schedule, optimise, to_onnx
+from toolkit.learning.loop import Schedule, optimise, seeded, to_onnx
 from toolkit.patterns import classic
-from toolkit.support.console import progress
 from toolkit.support.onnx_file import save_onnx
 
 _BATCH = 256
 _BATCHES_AT_ONCE = 32
+_SPARSE_RATE, _DENSE_RATE = 0.04, 0.005
+_SPARSITY, _AMPLE_MARKS = 2.7e-4, 200  # the penalty's weight, at that many marks a class
 _LENIENCY = 3.0  # added to a robust CNN's logits: most attacks turn a pattern into "none"
 
 
@@ -62,27 +71,21 @@ class Classifier(nn.Module):
     def forward(self, *fields: Tensor) -> tuple[Tensor, Tensor]:
         return self.everything(fields)[::2]
 
-    def fields(self, windows: Array) -> tuple[Tensor, ...]:
+    def fields(self, windows: FloatArray) -> tuple[Tensor, ...]:
         return tuple(map(torch.from_numpy, encode_views(windows, self.views, self.encoding)))
 
     @torch.no_grad()
-    def logits(self, windows: Array) -> Array:
+    def logits(self, windows: FloatArray) -> FloatArray:
         parts = np.split(windows, range(2048, len(windows), 2048))
         return np.concatenate([self(*self.fields(part))[0].numpy() for part in parts])
 
-    def label_windows(self, windows: Array) -> Array:
+    def label_windows(self, windows: FloatArray) -> IntArray:
         return likeliest(sigmoid(self.logits(windows)))
 
-    def save(self, path: Path, exclusive: bool, notes: dict[str, object]) -> None:
+    def save(self, path: Path, exclusive: bool, labels: str, fitting: Fitting) -> None:
         example = self.fields(np.zeros((2, 4, self.views[-1][0])))
         graph = to_onnx(self, example, {f"fields_{size}_{anchor}": [0] for size, anchor in self.views})
-        info = {
-            "kind": KIND,
-            "encoding": self.encoding,
-            "exclusive": exclusive,
-            "classes": [asdict(c) for c in self.classes],
-        }
-        save_onnx(graph, path, info | notes)
+        save_onnx(graph, path, LabellerMetadata(KIND, self.encoding, exclusive, self.classes, labels, asdict(fitting)))
 
 
 @dataclass(frozen=True)
@@ -91,17 +94,17 @@ class Task:
     sample: Sampler
     with_margins: bool = False  # also regress the rules' margins, which say how near a miss is
     marks_per_class: float | None = None  # None: labels never run out
-    perturb: Callable[[Examples, np.random.Generator], Array] | None = None  # new windows for the same answers
+    perturb: Callable[[Examples, np.random.Generator], FloatArray] | None = None  # new windows for the same answers
     attacked_every: int = 4  # patterns, in robust training; a smaller number trades accuracy for sturdiness
 
 
 RULE_CLASSES = tuple(
-    PatternClass(name, classic.WINDOW, (int(length),), 3)
+    PatternClass(name, classic.WINDOW, (int(length),), PATTERN_BARS)
     for name, length in zip(classic.NAMES, classic.LENGTHS, strict=True)
 )
 
 
-def _batches(task: Task, rng: np.random.Generator) -> Iterator[tuple[Examples, Array | None]]:
+def _batches(task: Task, rng: np.random.Generator) -> Iterator[tuple[Examples, FloatArray | None]]:
     ruled = [classic.NAMES.index(pattern.name) for pattern in task.classes if task.with_margins]
     while True:
         examples = task.sample(_BATCH * _BATCHES_AT_ONCE, rng)
@@ -113,17 +116,24 @@ def _batches(task: Task, rng: np.random.Generator) -> Iterator[tuple[Examples, A
             yield examples[rows], None if margins is None else margins[rows]
 
 
+def _sparsity(marks_per_class: float | None, done: float) -> float:
+    """The weight of a sparse CNN's penalty: more for fewer marks, and phased in over the first third of the training."""
+    scarcity = min(2.5, _AMPLE_MARKS / (marks_per_class or 10 * _AMPLE_MARKS))
+    return float(_SPARSITY * scarcity**0.7 * min(1, 3 * done))
+
+
 def _train(task: Task, fitting: Fitting, steps: int, label: str) -> Classifier:
-    torch.manual_seed(fitting.seed)
+    with seeded(fitting.seed):
+        return _train_seeded(task, fitting, steps, label)
+
+
+def _train_seeded(task: Task, fitting: Fitting, steps: int, label: str) -> Classifier:
     kind = fitting.network or ("sparse" if task.marks_per_class else "columns")
     network = Classifier(task.classes, fitting.encoding, kind)
     sparse = [module for module in network.modules() if isinstance(module, SparseNetwork)]
     # Batches share their marks among the classes; this gives each class the same pull, however many there are.
     emphasis = torch.tensor(len(task.classes) / 12 if sparse else 1.0)
-    sparsity = (
-        2.7e-4 * min(2.5, 200 / (task.marks_per_class or 2000)) ** 0.7 * min(1, 3 * step / steps)
-        for step in range(steps)
-    )
+    sparsity = (_sparsity(task.marks_per_class, step / steps) for step in range(steps))
     batches = _batches(task, np.random.default_rng(fitting.seed))
     varied = any(len(pattern.lengths) > 1 for pattern in task.classes)
 
@@ -139,13 +149,12 @@ def _train(task: Task, fitting: Fitting, steps: int, label: str) -> Classifier:
                 margins / 3, torch.from_numpy(true_margins).float(), reduction="sum", beta=0.05
             )
         if varied:
-            rows = np.flatnonzero(batch.labels >= 0)
-            truth = torch.from_numpy(np.searchsorted(network.lengths, batch.lengths[rows]))
-            total = total + functional.cross_entropy(lengths[rows, batch.labels[rows]], truth, reduction="sum")
+            rows, classes = np.nonzero(batch.answers == 1)
+            truth = torch.from_numpy(np.searchsorted(network.lengths, batch.lengths[rows, classes]))
+            total = total + functional.cross_entropy(lengths[rows, classes], truth, reduction="sum")
         return total / len(batch) + next(sparsity) * sum(cnn.penalty() for cnn in sparse)
 
-    for _ in progress(optimise(network, loss, Schedule(steps, 0.04 if sparse else 0.005)), label, steps):
-        pass
+    optimise(network, loss, Schedule(steps, _SPARSE_RATE if sparse else _DENSE_RATE), label)
     return network
 
 
@@ -160,7 +169,7 @@ def train_classifier(
         return _train(task, fitting, steps, label)
     clean = None if fitting.robust else clean or _train(task, fitting, steps, f"{label} (clean)")
 
-    def perturb(examples: Examples, rng: np.random.Generator) -> Array:
+    def perturb(examples: Examples, rng: np.random.Generator) -> FloatArray:
         rows = np.arange(0, len(examples), 2) if clean else np.flatnonzero(examples.labels >= 0)[:: task.attacked_every]
         windows, some = examples.windows.copy(), examples[rows]
         if clean is None:
