@@ -21,8 +21,6 @@ _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "AVIF")  # Pillow would
 MAX_PIXELS = 100_000_000
 MAX_SIDE = 32_000
 _TOO_LARGE = f"it is larger than the limit of 100 megapixels and {MAX_SIDE:,} pixels a side; crop or shrink it"
-# Importing Ultralytics replaces Image.open with one that tries to install a HEIC plugin for any file that fails.
-_pillow_open = Image.open
 
 ImageSource = PathLike | bytes | Image.Image | Array  # bytes are a file's
 
@@ -41,7 +39,7 @@ def _upright(image: Image.Image) -> Image.Image:
 
 def _opened(path: PathLike | io.BytesIO) -> Image.Image:
     try:
-        with _pillow_open(path, formats=_FORMATS) as image:
+        with Image.open(path, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
                 raise Image.DecompressionBombError
             return _upright(image)

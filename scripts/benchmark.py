@@ -27,8 +27,9 @@ from typer import Option
 
 from detect.datasets.dataset import Dataset
 from detect.detector import Detection, Detector
-from detect.scoring.evaluation import evaluate
+from detect.scoring.evaluation import score_split
 from detect.sources import scan_for_images
+from detect.training.yolo.adapter import import_ultralytics
 from render.dataset.extras import NO_AUGMENTATION
 from toolkit.core.candles import Candles
 from toolkit.learning.gaf.encoding import field, unit_scaled
@@ -92,12 +93,11 @@ class Bench:
 
     def _ultralytics(self) -> Any:
         """Imported with our settings, which keep it offline; but it gets every core."""
-        import detect.training.yolo.ultralytics_trainer  # noqa: F401, I001
         import cv2
         import matplotlib
         import torch
-        import ultralytics
 
+        ultralytics = import_ultralytics()
         font = Path(matplotlib.get_data_path()) / "fonts" / "ttf" / "DejaVuSans.ttf"
         shutil.copy(font, ultralytics.utils.USER_CONFIG_DIR / "Arial.ttf")  # or it downloads one
         ultralytics.utils.torch_utils.NUM_THREADS = CORES
@@ -165,11 +165,11 @@ class Bench:
                 data=data / "data.yaml", time=self.peer_minutes / 60, device="cpu", **settings, **NO_AUGMENTATION
             )
         exported = peer.export(format="onnx", imgsz=64, simplify=False)
-        target = evaluate(Dataset.open(data), Detection(exported, direct=True)).summary["map"]
+        target = score_split(Dataset.open(data), Detection(exported, direct=True)).summary.map
         for minutes in self.peer_minutes / np.array([10, 4, 1]):
             out = runs / f"ours-{minutes:g}"
             ours = seconds(shell("detect-train", data, "--out", out, "--minutes", minutes, "--weights", "none"))
-            reached = evaluate(Dataset.open(data), Detection(out / "model.onnx", direct=True)).summary["map"]
+            reached = score_split(Dataset.open(data), Detection(out / "model.onnx", direct=True)).summary.map
             if reached >= target:
                 break
         yield (

@@ -16,8 +16,8 @@ from typer import Argument, Option
 from detect.datasets.dataset import Dataset
 from detect.training.finder.quantising import quantise
 from detect.training.finder.training import export, train_finder
-from detect.training.yolo.settings import Training
-from detect.training.yolo.training import MODEL, train_detector
+from detect.training.yolo.settings import MODEL, Training
+from detect.training.yolo.training import train_detector
 from render.dataset.settings import Rendering
 from render.dataset.writing import draw_dataset
 from toolkit.core.candles import Candles

@@ -19,9 +19,9 @@ from typer import Option
 
 from detect.datasets.dataset import Dataset
 from detect.detector import Detection
-from detect.scoring.evaluation import evaluate
-from detect.training.yolo.settings import Training
-from detect.training.yolo.training import MODEL, train_detector
+from detect.scoring.evaluation import score_split
+from detect.training.yolo.settings import MODEL, Training
+from detect.training.yolo.training import train_detector
 from render.dataset.settings import Rendering
 from render.dataset.writing import draw_dataset
 from toolkit.core.arrays import FloatArray
@@ -131,8 +131,8 @@ def measure(variant: Variant, series: list[Candles], work: Path, number: int, se
         dataset = Dataset.open(folder / "dataset")
         training = Training(variant.arch, variant.preset, minutes=seconds / 60, threads=1)
         history = train_detector(dataset, folder, training, time.time())
-        summary = evaluate(Dataset.open(work / "test"), Detection(folder / MODEL, direct=True), jobs=1).summary
-        write_text(folder / "result.json", json.dumps({"map": summary["map"], "seen": history[-1]["images"]}))
+        summary = score_split(Dataset.open(work / "test"), Detection(folder / MODEL, direct=True), jobs=1).summary
+        write_text(folder / "result.json", json.dumps({"map": summary.map, "seen": history[-1].images}))
     return dict(json.loads((folder / "result.json").read_bytes()))
 
 

@@ -4,12 +4,10 @@ python scripts/train_timeframe.py EURUSD_1m.csv --timeframe 15m --out run
 detect screenshots/ --model run/model.onnx
 
 It takes the options of `detect-train`. Each stage keeps its result in --out, so a killed run carries on.
+In a notebook, call `detect.train(prices, "run", recipe=recipe)`.
 """
 
-from detect.cli.train import training_command
-from detect.scoring.evaluation import Evaluation
-from detect.training.pipeline import Pipeline
-from toolkit.support.console import run
+from detect import Evaluation, Pipeline, train_command
 
 
 def recipe(pipeline: Pipeline) -> Evaluation:
@@ -20,4 +18,4 @@ def recipe(pipeline: Pipeline) -> Evaluation:
 
 
 if __name__ == "__main__":
-    run(training_command(recipe))
+    train_command(recipe)

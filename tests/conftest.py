@@ -1,3 +1,5 @@
+import pkgutil
+
 import pytest
 from hypothesis import settings
 from support import need
@@ -25,3 +27,11 @@ def pytest_pycollect_makemodule(module_path, parent):
 @pytest.fixture(scope="session")
 def detector():
     return Detector()
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Trains without a child process, which takes seconds to start and is out of a test's reach."""
+    monkeypatch.setattr(
+        "detect.training.yolo.training.run_in_child", lambda function, scratch: pkgutil.resolve_name(function)(scratch)
+    )

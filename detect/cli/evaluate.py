@@ -1,6 +1,5 @@
 """The `detect-eval` command."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +7,7 @@ from typer import Argument, Exit, Option
 
 from detect.cli.detect import Direct, Model, Up
 from toolkit.cli import options
-from toolkit.support.console import log, new_app, run, say
-from toolkit.support.output_folder import OutputFolder
+from toolkit.support.console import new_app, run, say
 from toolkit.support.tables import print_table
 
 app = new_app()
@@ -48,28 +46,19 @@ def evaluate(
       detect-eval their-dataset --names "Piercing Line=piercing,Dark Cloud=dark_cloud_cover"
     """
     from detect.datasets.dataset import Dataset
-    from detect.detector import Detection
-    from detect.scoring import evaluation
-    from detect.scoring.class_names import read_name_map
-    from toolkit.models import model_file
+    from detect.scoring import api
 
-    name_map = read_name_map(names) if names else None
-    opened, detection = Dataset.open(dataset), Detection(model, direct, up=up)
-    inputs = [*opened.files(), model_file(model), Path(names or "")] if out or json_file else []
-    json_output = options.JsonOutput(json_file, inputs)
-    with OutputFolder(out, "detect-eval", inputs, overwrite) if out else nullcontext() as output:
-        if output:
-            output.require_free(evaluation.REPORT_FILES)
-        result = evaluation.evaluate(opened, detection, match_iou, min_boxes, split, jobs, name_map)
-        if output:
-            result.write_report(output.stage)
-            output.publish(retire=output.written, whole=True)
-            log.info("Open %s", output.folder / "report.html")
-    json_output.write_report(result.summary)
+    opened = Dataset.open(dataset)
+    json_output = options.JsonOutput(json_file, api.input_files(opened, model, names) if json_file else [])
+    result = api.evaluate(
+        opened, model, direct=direct, match_iou=match_iou, min_boxes=min_boxes, split=split, names=names, up=up,
+        out=out, overwrite=overwrite, jobs=jobs,
+    )  # fmt: skip
+    json_output.write_report(result.summary.to_dict())
     if not json_output.takes_stdout:
         print_table(*result.table())
         say(result.headline)
-    raise Exit(bool(result.summary["skipped"]))
+    raise Exit(bool(result.summary.skipped))
 
 
 def main() -> None:

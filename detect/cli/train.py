@@ -1,34 +1,21 @@
 """The `detect-train` command."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
-from detect.training.yolo.settings import Training
 from toolkit.cli import options
-from toolkit.core.errors import UsageError, require_extra
 from toolkit.prices.settings import Reading
 from toolkit.support.console import new_app, run, say
 from toolkit.support.tables import print_table
 
 if TYPE_CHECKING:
-    from detect.scoring.evaluation import Evaluation
-    from detect.training.pipeline import Pipeline
-
-Recipe = Callable[["Pipeline"], "Evaluation"]
+    from detect.training.pipeline import Recipe
 
 
-def every_stage(pipeline: "Pipeline") -> "Evaluation":
-    pipeline.fit_labeller()
-    pipeline.draw_dataset()
-    return pipeline.train_detector()
-
-
-def training_command(recipe: Recipe) -> typer.Typer:
-    """The command, with `recipe` run on prices."""
+def _app(recipe: "Recipe | None") -> typer.Typer:
     app = new_app()
 
     @app.command(no_args_is_help=True)
@@ -84,46 +71,26 @@ def training_command(recipe: Recipe) -> typer.Typer:
           detect-train prices.csv --marks marks.csv --out run
           detect-train my-dataset --arch yolo26n --epochs 50 --out run
         """
-        start_from = ("lite" if arch == "lite" else None) if weights is None else None if weights == "none" else weights
-        training = Training(
-            arch, preset, epochs, minutes, size, batch, start_from, device, None if jobs < 0 else jobs, seed
-        )
-        from detect.datasets.dataset import is_dataset
-
-        on_dataset = len(inputs or ()) == 1 and is_dataset((inputs or [])[0])
-        if on_dataset and (marks or labeller or count or reading != Reading()):
-            raise UsageError("--marks, --labeller, --count and --timeframe go with prices, not with a dataset")
-        if marks and labeller:
-            raise UsageError("give --marks or --labeller, not both")
-        if resume and overwrite:
-            raise UsageError("--resume and --overwrite contradict each other")
-        if resume and not out.is_dir():
-            raise UsageError(f"{out} holds no run to resume")
-        require_extra("train")
-        from detect.training.pipeline import Pipeline, train_on_dataset
+        from detect.training import api, pipeline
 
         failures: list[str] = []
-        if inputs and on_dataset:
-            evaluation = train_on_dataset(inputs[0], out, training, overwrite, resume)
-        else:
-            with Pipeline(
-                inputs or (),
-                out,
-                reading=reading,
-                marks=marks,
-                labeller=labeller,
-                training=training,
-                count=count,
-                overwrite=overwrite,
-                resume=resume,
-            ) as pipeline:
-                evaluation, failures = recipe(pipeline), pipeline.failures
-        print_table(*evaluation.table())
-        say(f"Model: {out / 'model.onnx'}", f"Report: {out / 'report.html'}", evaluation.headline)
-        raise typer.Exit(bool(failures or evaluation.summary["skipped"]))
+        trained = api.train(
+            inputs or None, out, minutes=minutes, epochs=epochs, marks=marks, labeller=labeller, count=count,
+            arch=arch, preset=preset, weights=weights, size=size, batch=batch, device=device, jobs=jobs, seed=seed,
+            resume=resume, overwrite=overwrite, recipe=recipe or pipeline.every_stage, reading=reading,
+            failures=failures,
+        )  # fmt: skip
+        print_table(*trained.evaluation.table())
+        say(f"Model: {trained.model}", f"Report: {trained.report}", trained.evaluation.headline)
+        raise typer.Exit(bool(failures or trained.evaluation.summary.skipped))
 
     return app
 
 
+def train_command(recipe: "Recipe") -> None:
+    """Run `detect-train` on `sys.argv` with a recipe of your own for prices, then exit. For scripts."""
+    run(_app(recipe))
+
+
 def main() -> None:
-    run(training_command(every_stage))
+    run(_app(None))

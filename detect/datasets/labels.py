@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import FloatArray
 from toolkit.core.errors import InputError, cause_of
 from toolkit.support.files import read_text
 
@@ -18,7 +18,7 @@ _BOX_WITH_EXTRA = 5  # numbers after the class: a box, then a confidence or a tr
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    rows: Array  # (boxes, 5): class, x, y, width, height
+    rows: FloatArray  # (boxes, 5): class, x, y, width, height
     problem: str | None = None  # names the lines that were skipped
 
 

@@ -90,10 +90,10 @@ def pair_classes(
         elif old_key in in_model and new_key in in_dataset:
             for_model[old_key] = new
         elif old_key in in_dataset:
-            raise UsageError(f"{option('names')}: the model has no class {new!r}; it has {', '.join(model_names)}")
+            raise UsageError(f"in {option('names')}, the model has no class {new!r}; it has {', '.join(model_names)}")
         else:
             absent = new if old_key in in_model else old
             raise UsageError(
-                f"{option('names')}: the dataset has no class {absent!r}; it has {', '.join(dataset_names)}"
+                f"in {option('names')}, the dataset has no class {absent!r}; it has {', '.join(dataset_names)}"
             )
     return Renaming.of(dataset_names, for_dataset), Renaming.of(model_names, for_model)

@@ -10,6 +10,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from detect.scoring.metrics import RECALLS, Scores
+from toolkit.learning.history import Milestone
 from toolkit.support.plots import literal, save_figure
 
 
@@ -51,11 +52,10 @@ def plot_confusion(scores: Scores, path: Path) -> None:
     save_figure(figure, path)
 
 
-def plot_training(history: Sequence[dict[str, float]], path: Path) -> None:
+def plot_training(history: Sequence[Milestone], path: Path) -> None:
     figure = Figure((9, 3.4), layout="constrained")
-    for axes, key, title in zip(
-        figure.subplots(1, 2), ("loss", "val_map"), ("training loss", "val mAP@0.4"), strict=True
-    ):
-        axes.plot([row["seconds"] / 60 for row in history], [row[key] for row in history], marker=".")
+    curves = {"training loss": [each.loss for each in history], "val mAP@0.4": [each.val_map for each in history]}
+    for axes, (title, values) in zip(figure.subplots(1, 2), curves.items(), strict=True):
+        axes.plot([each.seconds / 60 for each in history], values, marker=".")
         axes.set(xlabel="minutes", title=title)
     save_figure(figure, path)

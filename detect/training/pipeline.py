@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import math
+import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
@@ -16,6 +18,7 @@ import numpy as np
 from detect.datasets.dataset import Dataset
 from detect.page.pages import Section
 from detect.scoring.evaluation import Evaluation
+from detect.training.notes import FromDataset, FromPrices
 from detect.training.run import Request, open_run
 from detect.training.yolo.settings import DEFAULT_MINUTES, Training
 from detect.training.yolo.training import check_dataset
@@ -26,16 +29,20 @@ from toolkit.core.errors import require_extra
 from toolkit.learning.gaf.reports import LabellerReport
 from toolkit.learning.gaf.settings import Fitting
 from toolkit.learning.marks import Marked, read_marks
-from toolkit.models import model_file, series_model
+from toolkit.learning.threads import limited_torch_threads
+from toolkit.models import ModelSource, model_file, series_model
+from toolkit.patterns.spans import PatternModel
 from toolkit.prices.loading import Sources, load_prices, price_files
 from toolkit.prices.settings import Reading
 from toolkit.prices.simulation import BarSource
 from toolkit.prices.splits import split_by_time
 from toolkit.support.console import log
-from toolkit.support.files import PathLike, write_text
-from toolkit.support.json_records import parse, to_builtins, to_json
+from toolkit.support.files import write_text
+from toolkit.support.json_records import parse, to_json
 
-_PICTURES_A_MINUTE = 5000
+_PICTURES_A_MINUTE, _FEWEST_PICTURES, _MOST_PICTURES = 5000, 1000, 300_000
+_MOST_REAL_PICTURES = 1500  # in val, and in test: more would take the time that training needs
+_BARS_COMPARED = 5000  # of each series, to tell one labeller of the user's from another
 _LABELLER_FILES = ("labeller.onnx", "labeller.json", "labeller.marks.png")
 
 
@@ -45,12 +52,8 @@ def train_on_dataset(
     require_extra("train")
     started, dataset = time.time(), Dataset.open(path)
     check_dataset(dataset)
-    identity = {
-        "names": dataset.names,
-        "train_images": len(dataset.images("train")),
-        "manifest": to_builtins(dataset.manifest),
-    }
-    request = Request(identity, training, dataset.files(), overwrite=overwrite, resume=resume)
+    source = FromDataset(dataset.names, len(dataset.images("train")), dataset.manifest)
+    request = Request(source, training, dataset.files(), overwrite=overwrite, resume=resume)
     with open_run(out, request, started) as run:
         return run.train(dataset, training)
 
@@ -60,8 +63,26 @@ def _fingerprint(series: Sequence[Candles], marked: Sequence[Marked]) -> str:
     return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()
 
 
+def _describe(given: ModelSource, labeller: PatternModel, series: Sequence[Candles]) -> str:
+    """Its name or path. An object has neither, and its code may have been edited, so it goes by what it finds."""
+    if isinstance(given, str | os.PathLike):
+        return os.fspath(given)
+    found = [labeller.scan(candles[-_BARS_COMPARED:]) for candles in series]
+    answers = b"".join(np.c_[spans.first, spans.last, spans.label].tobytes() for spans in found)
+    return f"{labeller.title} {hashlib.sha256(repr(labeller.names).encode() + answers).hexdigest()}"
+
+
 class Pipeline:
-    """The paper's flow, one method a stage: label, draw, train. Call them inside `with pipeline:`."""
+    """A run from prices, one method a stage: label, draw, train. A stage that has finished before is skipped.
+
+    `detect.train` opens one and gives it to its `recipe`. `splits` holds the prices, split by time.
+
+    >>> def recipe(pipeline):
+    ...     print(len(pipeline.splits.train), "series")
+    ...     pipeline.fit_labeller()
+    ...     pipeline.draw_dataset()
+    ...     return pipeline.train_detector()
+    """
 
     def __init__(
         self,
@@ -70,34 +91,29 @@ class Pipeline:
         *,
         reading: Reading = Reading(),
         marks: Path | None = None,
-        labeller: PathLike | None = None,
+        labeller: ModelSource | None = None,
         training: Training = Training(),
         count: int | None = None,
         overwrite: bool = False,
         resume: bool = False,
+        failures: list[str] | None = None,
     ) -> None:
         """`labeller` names a ready model to label with; by default a CNN is fitted, to the marks or else the rules."""
         require_extra("train")
         started = time.time()
-        self.failures: list[str] = []  # files and tickers that could not be read
-        series = load_prices(prices, reading, self.failures)
+        series = load_prices(prices, reading, failures)
         self.marked = read_marks(marks, series, reading.date_order) if marks else []
         self.splits = split_by_time(series, counted=[np.asarray(part.searched.any(1)) for part in self.marked])
-        self.ready_labeller = None if labeller is None else series_model(labeller)
+        self.ready_labeller = None if labeller is None else series_model(labeller, "labeller")
         self.training = training if training.epochs or training.minutes else replace(training, minutes=DEFAULT_MINUTES)
-        self.count = count or int(
-            np.clip((self.training.minutes or DEFAULT_MINUTES) * _PICTURES_A_MINUTE, 1000, 300_000)
-        )
+        suited = (self.training.minutes or DEFAULT_MINUTES) * _PICTURES_A_MINUTE
+        self.count = count or int(np.clip(suited, _FEWEST_PICTURES, _MOST_PICTURES))
         names = self.marked[0].spans.names if self.marked else None
-        identity = {
-            "prices": _fingerprint(series, self.marked),
-            "marks": names,
-            "labeller": labeller and str(labeller),
-            "count": count,
-        }
+        described = _describe(labeller, self.ready_labeller, series) if self.ready_labeller else None
+        source = FromPrices(_fingerprint(series, self.marked), names, described, count)
         writes = [f"dataset/{pattern}" for pattern in dataset_files(coco=False, candle_truth=True)]
         request = Request(
-            identity,
+            source,
             training,
             learnt_from=list(filter(None, [model_file(labeller)])),
             other_inputs=[*price_files(prices), marks],
@@ -133,10 +149,11 @@ class Pipeline:
             steps=round(usual * np.clip(minutes / DEFAULT_MINUTES, 0.4, 1 if self.marked else 3)),
             seed=self.training.seed,
         )
-        if self.marked:
-            report = fitting.fit_to_marks(self._marks_of(self.splits.train), folder / "labeller.onnx", settings)
-        else:
-            report = fitting.fit_to_rules(self.splits, folder / "labeller.onnx", settings, self._source)
+        with limited_torch_threads(self.training.threads):
+            if self.marked:
+                report = fitting.fit_to_marks(self._marks_of(self.splits.train), folder / "labeller.onnx", settings)
+            else:
+                report = fitting.fit_to_rules(self.splits, folder / "labeller.onnx", settings, self._source)
         write_text(folder / "labeller.json", to_json(report.to_dict()))
         self.run.finish_stage()
         if self.marked:
@@ -147,11 +164,12 @@ class Pipeline:
         if not self.run.pending("dataset/data.yaml", "Drawing the dataset"):
             return
         labeller = self.ready_labeller or series_model(self.run.path("labeller.onnx"))
-        size = self.training.size or 64 * -(-(labeller.reach + 4) // 16)
-        share = min(0.1, 1500 / self.count)
+        # 64 pixels for every 16 candles, with room for 4 more than the labeller looks at.
+        width = self.training.size or 64 * math.ceil((labeller.reach + 4) / 16)
+        share = min(0.1, _MOST_REAL_PICTURES / self.count)
         rendering = Rendering(
             self.count,
-            (size, self.training.size or 64),
+            (width, self.training.size or 64),
             val_share=share,
             test_share=share,
             candle_truth=True,
@@ -188,3 +206,12 @@ class Pipeline:
         if training.minutes:  # scoring and the report take the rest
             training = replace(training, minutes=training.minutes - min(0.4, training.minutes / 10))
         return self.run.train(dataset, training, sections)
+
+
+Recipe = Callable[[Pipeline], Evaluation]
+
+
+def every_stage(pipeline: Pipeline) -> Evaluation:
+    pipeline.fit_labeller()
+    pipeline.draw_dataset()
+    return pipeline.train_detector()

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-import json
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from detect.datasets.dataset import Dataset
 from detect.detector import Detection
 from detect.page.pages import Section
-from detect.scoring.evaluation import REPORT_FILES, Evaluation, evaluate
+from detect.scoring.evaluation import Evaluation, score_split
 from detect.scoring.metrics import MIN_BOXES
-from detect.training.yolo.settings import CHECKPOINT, Training
-from detect.training.yolo.training import MODEL, train_detector
-from toolkit.core.arguments import option
+from detect.scoring.report import REPORT_FILES, write_report
+from detect.training.notes import NOTES, FromDataset, FromPrices, RunNotes, read_notes
+from detect.training.yolo.checks import check_training
+from detect.training.yolo.settings import CHECKPOINT, MODEL, Training
+from detect.training.yolo.training import train_detector
+from toolkit.core.arguments import audience, option
 from toolkit.core.errors import InputError, UsageError
+from toolkit.learning.threads import limited_threads
 from toolkit.models import model_file
 from toolkit.support.console import log
 from toolkit.support.files import write_text
@@ -28,9 +30,7 @@ from toolkit.support.output_folder import OutputFolder
 from toolkit.support.ownership import Standing
 
 COMMAND = "detect-train"
-FORMAT_VERSION = 2
-_NOTES = "run.json"
-_TRAINING_FILES = (_NOTES, MODEL, CHECKPOINT, "training_curves.png", *REPORT_FILES)
+_TRAINING_FILES = (NOTES, MODEL, CHECKPOINT, "training_curves.png", *REPORT_FILES)
 _COPYING_SECONDS = 1  # copying a folder can leave its files' times this far out of order
 
 
@@ -38,7 +38,9 @@ _COPYING_SECONDS = 1  # copying a folder can leave its files' times this far out
 class Request:
     """What a run is asked to do."""
 
-    identity: dict[str, Any]  # with `training` and the contents of `learnt_from`, what makes it this run and no other
+    source: (
+        FromDataset | FromPrices
+    )  # with `training` and the contents of `learnt_from`, what makes it this run and no other
     training: Training
     learnt_from: Sequence[Path]  # a dataset's files, or a labeller's
     other_inputs: Sequence[Path | None] = ()
@@ -50,21 +52,18 @@ class Request:
 @contextmanager
 def open_run(folder: Path, request: Request, started: float) -> Iterator[Run]:
     """Everything that can be wrong with the options is found before the folder is touched."""
-    from detect.training.yolo.ultralytics_trainer import check_training
-    from toolkit.learning.threads import limited_torch_threads
-
     check_training(request.training)
     weights = model_file(request.training.weights)
     request = replace(request, learnt_from=[*request.learnt_from, *filter(None, [weights])])
     inputs = [*request.learnt_from, *request.other_inputs]
     with (
         OutputFolder(folder, COMMAND, inputs, request.overwrite, resumable=True) as output,
-        limited_torch_threads(request.training.threads),
+        limited_threads(request.training.threads),
     ):
         try:
             yield Run(output, request, started)
         finally:
-            if [path.name for path in output.stage.iterdir()] == [_NOTES]:  # there is nothing to carry on from
+            if [path.name for path in output.stage.iterdir()] == [NOTES]:  # there is nothing to carry on from
                 output.clear_stage()
 
 
@@ -73,22 +72,20 @@ class Run:
 
     def __init__(self, output: OutputFolder, request: Request, started: float) -> None:
         self.folder, self._output, self._request, self._started = output.folder, output, request, started
-        # A run may carry on with another budget or on other hardware.
-        training = asdict(replace(request.training, minutes=None, device=None, threads=None))
+        training = replace(request.training, minutes=None, device=None, threads=None)
         # An upgrade replaces the shipped models, which makes no run another one.
         ours = {shipped("gaf"), shipped("lite")}
         self._users_files = [file for file in request.learnt_from if file not in ours]
         contents = digest("".join(map(file_digest, self._users_files)).encode())
-        notes = {"version": FORMAT_VERSION, **request.identity, "training": training, "contents": contents}
-        text = json.dumps(notes, indent=1, ensure_ascii=False)
+        notes = RunNotes(request.source, training, contents)
 
-        staged = output.stage / _NOTES
-        latest = staged if staged.exists() or _NOTES not in output.written else self.folder / _NOTES
+        staged = output.stage / NOTES
+        latest = staged if staged.exists() or NOTES not in output.written else self.folder / NOTES
         # Until a new run's notes are published, nothing in the folder counts as one of its stages.
         self._afresh = staged.exists()
         if request.resume and not latest.exists():
             raise UsageError(f"{self.folder} holds no run to resume")
-        if not request.overwrite and self._is_same_run(latest, json.loads(text)):
+        if not request.overwrite and self._is_same_run(latest, notes):
             self._refuse_corrected_dataset()
             return
         if not request.overwrite and self._has_trained():
@@ -97,23 +94,17 @@ class Run:
             )
         output.require_free([*_TRAINING_FILES, *request.writes])
         output.clear_stage()
-        write_text(output.stage / _NOTES, text)
+        write_text(output.stage / NOTES, notes.to_json())
         self._afresh = True
 
     def _has_trained(self) -> bool:
         published = [name for name in self._output.existing((MODEL, CHECKPOINT)) if name in self._output.written]
         return bool(published) or (self._output.stage / CHECKPOINT).exists()
 
-    def _is_same_run(self, path: Path, wanted: dict[str, Any]) -> bool:
-        try:
-            notes = dict(json.loads(path.read_bytes()))
-        except (OSError, ValueError, TypeError):
-            return False
-        if notes.get("version") == 1:  # it kept no digest, so the files' times must tell
-            notes |= {"version": FORMAT_VERSION, "contents": wanted["contents"]}
-            return notes == wanted and not self._newer_than_the_training(self._users_files)
-        if notes.get("version", FORMAT_VERSION) != FORMAT_VERSION:
-            raise InputError(f"{self.folder} is in a newer run format; upgrade Candlesight to use it")
+    def _is_same_run(self, path: Path, wanted: RunNotes) -> bool:
+        notes = read_notes(path, self.folder)
+        if notes and notes.contents is None:  # 0.1.0 kept no digest, so the files' times must tell
+            return notes == replace(wanted, contents=None) and not self._newer_than_the_training(self._users_files)
         return notes == wanted
 
     def _newer_than_the_training(self, files: Sequence[Path]) -> bool:
@@ -129,9 +120,11 @@ class Run:
         standings = {name: self._output.standing(name) for name in self._output.written if name.startswith(learnt_from)}
         unverified = [self.folder / name for name, standing in standings.items() if standing is Standing.UNVERIFIED]
         if {Standing.EDITED, Standing.ABSENT} & set(standings.values()) or self._newer_than_the_training(unverified):
+            command = f"detect-train {drawn} --out {self.folder} --overwrite"
+            call = f"detect.train({str(drawn)!r}, {str(self.folder)!r}, overwrite=True)"
             raise InputError(
                 f"{drawn} has been changed since the model learnt from it; "
-                f"to train on it as it is now, run: detect-train {drawn} --out {self.folder} --overwrite"
+                f"to train on it as it is now, run: {command if audience.reads_flags else call}"
             )
 
     @property
@@ -176,18 +169,18 @@ class Run:
         if dataset.images(split) == dataset.images("train"):
             log.warning("The dataset has no images apart from its training ones, so this score is too kind")
         detection = Detection(self.path(MODEL), direct=True)
-        evaluation = evaluate(dataset, detection, split=split, jobs=training.threads or -1)
-        if evaluation.summary["map"] is None:  # a short file leaves few patterns to score
-            summary = evaluation.summary | evaluation.scores.summary(1) | {"min_boxes": 1}
+        evaluation = score_split(dataset, detection, split=split, jobs=training.threads or -1)
+        summary = replace(evaluation.summary, skipped=dataset.skipped)
+        if summary.map is None:  # a short file leaves few patterns to score
+            summary = replace(summary, **vars(evaluation.scores.summary(min_boxes=1)), min_boxes=1)
             log.warning("No class has %d boxes in the %s split, so the score is rough", MIN_BOXES, split)
-            evaluation = replace(evaluation, summary=summary)
-        evaluation = replace(evaluation, summary=evaluation.summary | {"skipped": dataset.skipped})
+        evaluation = replace(evaluation, summary=summary)
         settings = Section(
             "Training",
             header=("setting", "value"),
             rows=list(asdict(training).items()),
             pictures=["training_curves.png"],
         )
-        evaluation.write_report(self.stage, "Training run", [*sections, settings])
+        write_report(evaluation, dataset, self.stage, "Training run", [*sections, settings])
         self._publish()
         return evaluation

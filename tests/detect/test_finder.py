@@ -8,7 +8,7 @@ from support import CAPTURES, need, sample, walk
 
 from detect import Detection, Detector
 from detect.datasets.dataset import Dataset
-from detect.scoring.evaluation import evaluate
+from detect.scoring.evaluation import score_split
 from render.draw import lookalikes
 from render.draw.plain import draw_plain
 from render.draw.rng import Rng
@@ -36,7 +36,7 @@ def true_spans(bars):
 
 @pytest.mark.parametrize(("model", "least"), [("rules", 0.95), ("gaf", 0.9), ("lite", 0.87)])
 def test_accuracy_on_other_softwares_charts(model, least):
-    assert evaluate(Dataset.open(CAPTURES), Detection(model), min_boxes=3).summary["map"] >= least
+    assert score_split(Dataset.open(CAPTURES), Detection(model), min_boxes=3).summary.map >= least
 
 
 def test_candles_of_other_softwares_charts(detector):

@@ -4,7 +4,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from detect.boxes import Boxes
-from detect.scoring.metrics import Scores
+from detect.scoring.metrics import ClassScore, Scores
 
 NAMES = ("a", "b", "c")
 
@@ -60,17 +60,17 @@ def test_classes_match_by_name_and_scarce_ones_stay_out():
     truths = [boxes([(0, 0, 1), (1, 50, 1)], ("Morning Star", "b"))] + [boxes([(0, 0, 1)], ("Morning Star", "b"))] * 9
     found = [boxes([(1, 1, 0.9), (0, 50, 0.9)], ("other", "morning_star", "b"))] * 10
     summary = Scores.of(found, truths).summary()
-    assert summary["map"] == 1 and summary["interval_95"] == [1, 1]
-    assert summary["classes"]["b"] == {"ap": 0, "boxes": 1, "precision": None, "recall": 0, "in_mean": False}
+    assert summary.map == 1 and summary.interval_95 == (1, 1)
+    assert summary.classes["b"] == ClassScore(ap=0, boxes=1, precision=None, recall=0, in_mean=False)
     assert Scores.of(found, truths).mean_ap(min_boxes=1) == 0.5
 
 
 def test_a_class_that_the_model_lacks_is_named_and_has_no_ap():
     scores = Scores.of([boxes([(0, 0, 0.9)], ("a",))], [boxes([(0, 0, 1), (1, 50, 1)])])
     summary = scores.summary(min_boxes=1)
-    assert summary["map"] == 1 and summary["interval_95"] == [1, 1]
-    assert summary["unknown_classes"] == ["b"]  # "c" has no boxes, so nothing is lost by it
-    assert summary["classes"]["b"] == {"ap": None, "boxes": 1, "precision": None, "recall": None, "in_mean": False}
+    assert summary.map == 1 and summary.interval_95 == (1, 1)
+    assert summary.unknown_classes == ["b"]  # "c" has no boxes, so nothing is lost by it
+    assert summary.classes["b"] == ClassScore(ap=None, boxes=1, precision=None, recall=None, in_mean=False)
 
 
 def test_the_confusion_matrix_counts_mix_ups_misses_and_false_alarms():

@@ -10,10 +10,9 @@ import pytest
 import torch
 from support import files_of, frame
 
-from detect.cli.train import every_stage
 from detect.training import run
-from detect.training.pipeline import Pipeline, train_on_dataset
-from detect.training.yolo import ultralytics_trainer
+from detect.training.pipeline import Pipeline, every_stage, train_on_dataset
+from detect.training.yolo import adapter
 from detect.training.yolo.settings import Training
 from toolkit import InputError
 from toolkit.core.errors import UsageError
@@ -44,7 +43,7 @@ def finished(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def project(finished, tmp_path, monkeypatch):
+def project(finished, tmp_path, monkeypatch, in_process):
     monkeypatch.chdir(shutil.copytree(finished, tmp_path / "project"))
 
 
@@ -66,6 +65,7 @@ def trainings(monkeypatch):
     "mistake",
     [
         {"arch": "yolo62n", "weights": None},
+        {"arch": "yolo26q", "weights": None},
         {"arch": "fine"},  # which the weights do not fit
         {"weights": "missing.onnx"},
         {"device": "cuda:99"},
@@ -109,7 +109,7 @@ def test_corrected_labels_are_never_already_done(trainings):
     from_prices()
     assert not trainings
     LABEL.write_text(MINE)
-    with pytest.raises(InputError, match="detect-train run/dataset --out run --overwrite"):
+    with pytest.raises(InputError, match=r"detect.train\('run/dataset', 'run', overwrite=True\)"):
         from_prices()
     with pytest.raises(InputError, match="train_0000000.txt has been changed"):
         from_prices(overwrite=True)
@@ -163,20 +163,20 @@ def test_a_released_run_is_still_done_unless_its_labels_were_corrected(trainings
 def test_a_released_run_carries_on_from_its_checkpoint(monkeypatch):
     as_released()
     (RUN / "model.onnx").unlink()
-    monkeypatch.setattr(ultralytics_trainer, "_Trainer", None)  # the checkpoint is complete, so none is needed
+    monkeypatch.setattr(adapter, "run_trainer", None)  # the checkpoint is complete, so none is needed
     from_prices()
     assert (RUN / "model.onnx").exists()
 
 
 def test_ultralytics_never_gets_the_users_folder(monkeypatch):
     """With several GPUs it deletes its folder, and then builds a new trainer in each process."""
-    train = ultralytics_trainer._Trainer.train
+    train = adapter.trainer_class().train
 
     def as_with_several_gpus(trainer):
         shutil.rmtree(trainer.save_dir)
         train(type(trainer)(overrides=vars(trainer.args)))
 
-    monkeypatch.setattr(ultralytics_trainer._Trainer, "train", as_with_several_gpus)
+    monkeypatch.setattr(adapter.trainer_class(), "train", as_with_several_gpus)
     (RUN / "notes.txt").write_text("mine")
     before = files_of(RUN)
     from_prices(replace(QUICK, epochs=2), overwrite=True)
@@ -191,7 +191,7 @@ def test_apples_gpu_is_used_where_there_is_one(monkeypatch, cuda, apple, chosen)
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: apple)
-    monkeypatch.setattr(ultralytics_trainer, "_Trainer", stop)
+    monkeypatch.setattr(adapter, "trainer_class", lambda: stop)
     with pytest.raises(UsageError, match=repr(chosen)):
         train_on_dataset(RUN / "dataset", Path("new"), QUICK)
 
@@ -212,6 +212,6 @@ def test_every_stage_honours_jobs(trainings, monkeypatch, jobs):
 
     monkeypatch.setattr(fitting, "fit_to_rules", fit_to_rules)
     monkeypatch.setattr(pipeline, "draw_dataset", noting(pipeline.draw_dataset))
-    monkeypatch.setattr(run, "evaluate", noting(run.evaluate))
+    monkeypatch.setattr(run, "score_split", noting(run.score_split))
     from_prices(replace(QUICK, threads=jobs), labeller=None, overwrite=True)
     assert used == [jobs] * 3

@@ -9,8 +9,8 @@ from support import CAPTURES, command, need
 from detect import Detection
 from detect.datasets.dataset import Dataset
 from detect.scoring.class_names import read_name_map
-from detect.scoring.evaluation import evaluate
-from detect.training.yolo.settings import Training
+from detect.scoring.evaluation import score_split
+from detect.training.yolo.settings import MODEL, Training
 from toolkit.core.errors import UsageError
 from toolkit.patterns.classic import NAMES
 
@@ -35,7 +35,7 @@ def spoil(root):
 
 
 def score(root, **options):
-    return evaluate(Dataset.open(root), min_boxes=1, **options).summary
+    return score_split(Dataset.open(root), min_boxes=1, **options).summary.to_dict()
 
 
 @pytest.fixture(scope="module")
@@ -61,10 +61,10 @@ def test_missing_labels_are_one_error_line(tmp_path):
     assert f"no label file was found under {tmp_path / 'labels'}" in line
 
 
-def test_training_skips_what_is_bad_and_names_it_once(tmp_path, caplog):
+def test_training_skips_what_is_bad_and_names_it_once(tmp_path, caplog, in_process):
     need("train")
     from detect.training.yolo.batches import Pictures
-    from detect.training.yolo.training import MODEL, check_dataset, train_detector
+    from detect.training.yolo.training import check_dataset, train_detector
 
     (spoil(export(tmp_path / "set")) / "images" / "words.png").write_text("no image")
     dataset = Dataset.open(tmp_path / "set")
@@ -72,7 +72,7 @@ def test_training_skips_what_is_bad_and_names_it_once(tmp_path, caplog):
     check_dataset(dataset)
     train_detector(dataset, tmp_path / "run", Training(epochs=1, size=64, threads=1))
     assert len(dataset.skipped) == 3
-    evaluate(dataset, Detection(tmp_path / "run" / MODEL))
+    score_split(dataset, Detection(tmp_path / "run" / MODEL))
     assert len(dataset.skipped) == 3
     assert caplog.text.count("cut.png") == caplog.text.count("1.04 is not a fraction") == 1
 

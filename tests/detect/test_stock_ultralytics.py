@@ -13,11 +13,12 @@ from support import sample, walk
 
 from detect import Detection, Detector
 from detect.datasets.dataset import Dataset
+from detect.training.yolo.adapter import build_network, import_ultralytics
 from detect.training.yolo.export import save_detector
 from detect.training.yolo.layers import Exported
-from detect.training.yolo.settings import Training
-from detect.training.yolo.training import MODEL, train_detector
-from detect.training.yolo.ultralytics_trainer import _start_from, build_network, ultralytics  # which it keeps offline
+from detect.training.yolo.session import start_from
+from detect.training.yolo.settings import MODEL, Training
+from detect.training.yolo.training import train_detector
 from detect.yolo.metadata import DetectorMetadata
 from render.dataset.extras import NO_AUGMENTATION
 from render.dataset.settings import Rendering
@@ -31,6 +32,7 @@ from toolkit.patterns.classic import Rules
 from toolkit.prices.splits import split_by_time
 from toolkit.support.onnx_file import OnnxFile, save_onnx, shipped
 
+ultralytics = import_ultralytics()  # which keeps it offline
 pytestmark = pytest.mark.filterwarnings("ignore")  # the exporter has dozens
 
 RNG = np.random.default_rng(0)
@@ -181,7 +183,7 @@ def test_ultralytics_runs_the_shipped_model(together):
     assert_stock_agrees(shipped("lite"), together)
 
 
-def test_ultralytics_predicts_and_validates_with_a_trained_model(tmp_path, drawn):
+def test_ultralytics_predicts_and_validates_with_a_trained_model(tmp_path, drawn, in_process):
     (tmp_path / "run").mkdir()
     train_detector(Dataset.open(drawn), tmp_path / "run", Training(epochs=1, weights="lite", threads=1))
     assert_stock_agrees(tmp_path / "run" / MODEL, together=False)
@@ -204,7 +206,7 @@ def test_a_model_of_format_1_gives_the_same_boxes(tmp_path):
     """Such a file is the bare network, at one size."""
     info = OnnxFile.open(shipped("lite")).info | {"version": 1}
     network = build_network("lite", len(info["names"]))
-    _start_from(network, tuple(info["names"]), "lite", "lite")
+    start_from(network, tuple(info["names"]), shipped("lite"))
     graph = to_onnx(Exported(network), (torch.zeros(2, 3, 64, 64),), {"images": [0]})
     save_onnx(graph, tmp_path / "old.onnx", info, {"imgsz": "[64, 64]"})
     old, new = (

@@ -9,19 +9,23 @@ from support import files_of, sample
 from detect import Detection, Detector
 from detect.datasets.dataset import Dataset
 from detect.finder.sampling import COLUMNS
-from detect.scoring.evaluation import evaluate
+from detect.scoring.evaluation import score_split
 from detect.training.finder.quantising import quantise
 from detect.training.finder.training import export, train_finder
 from detect.training.pipeline import train_on_dataset
-from detect.training.yolo import ultralytics_trainer
+from detect.training.yolo.adapter import build_network
 from detect.training.yolo.layers import Exported
+from detect.training.yolo.session import start_from
 from detect.training.yolo.settings import Training
 from render.dataset.settings import Rendering
 from render.dataset.writing import draw_dataset
 from toolkit import InputError
+from toolkit.learning.tracker import Tracker
 from toolkit.patterns.classic import Rules
 from toolkit.prices.splits import split_by_time
-from toolkit.support.onnx_file import OnnxFile
+from toolkit.support.onnx_file import OnnxFile, shipped
+
+pytestmark = pytest.mark.usefixtures("in_process")
 
 
 def drawn(folder, count):
@@ -44,13 +48,13 @@ def test_it_learns_from_random_weights(tmp_path):
 
 def test_the_shipped_weights_score_well_and_carry_over(small, tmp_path):
     assert (
-        evaluate(Dataset.open(small), Detection("lite", direct=True), split="train", min_boxes=5).summary["map"] > 0.9
+        score_split(Dataset.open(small), Detection("lite", direct=True), split="train", min_boxes=5).summary.map > 0.9
     )
-    network = ultralytics_trainer.build_network("lite", 2)
-    ultralytics_trainer._start_from(network, ("mine", "Hammer"), "lite", "lite")
-    fresh = ultralytics_trainer.build_network("lite", 2).state_dict()
-    again = ultralytics_trainer.build_network("lite", 2)
-    ultralytics_trainer._start_from(again, ("Hammer", "mine"), "lite", "lite")
+    network = build_network("lite", 2)
+    start_from(network, ("mine", "Hammer"), shipped("lite"))
+    fresh = build_network("lite", 2).state_dict()
+    again = build_network("lite", 2)
+    start_from(again, ("Hammer", "mine"), shipped("lite"))
     for key, value in network.state_dict().items():
         assert np.array_equal(
             *((value[1], again.state_dict()[key][0]) if ".classes." in key else (value, again.state_dict()[key]))
@@ -70,7 +74,7 @@ def test_other_architectures_end_in_a_model_and_leave_the_dataset_alone(small, t
     assert detector.names == Rules.names and not detector.settings.direct
     assert files_of(small) == before
     # The file holds the network that was trained.
-    network = ultralytics_trainer.build_network(training.arch, len(Rules.names))
+    network = build_network(training.arch, len(Rules.names))
     network.load_state_dict(torch.load(tmp_path / "checkpoint.pt", weights_only=True)["network"])
     pictures = torch.rand(2, 3, 64, 64, generator=torch.Generator().manual_seed(0))
     expected = Exported(network.eval())(pictures).detach().numpy()
@@ -79,22 +83,22 @@ def test_other_architectures_end_in_a_model_and_leave_the_dataset_alone(small, t
 
 
 def test_a_killed_run_carries_on(small, tmp_path, monkeypatch):
-    record = ultralytics_trainer._Trainer._record
+    save = Tracker.save_if_due
 
-    def killed(trainer, validating):
-        record(trainer, validating)
-        if trainer.done >= 0.5:
+    def killed(tracker, network, now):
+        save(tracker, network, now)
+        if now and tracker.done >= 0.5:
             raise KeyboardInterrupt
 
     training = Training(epochs=5)
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
-        patched.setattr(ultralytics_trainer._Trainer, "_record", killed)
+        patched.setattr(Tracker, "save_if_due", killed)
         train_on_dataset(small, tmp_path, training)
     assert not (tmp_path / "model.onnx").exists()
     with pytest.raises(InputError, match="other inputs or settings"):
         train_on_dataset(small, tmp_path, replace(training, seed=1))
     shares = []
-    monkeypatch.setattr(ultralytics_trainer._Trainer, "_record", lambda t, v: shares.append(t.done) or record(t, v))
+    monkeypatch.setattr(Tracker, "save_if_due", lambda t, network, now: shares.append(t.done) or save(t, network, now))
     train_on_dataset(small, tmp_path, training)
     assert 0.5 < shares[0] < shares[-1] == 1
     steps_an_epoch = -(-json.loads((small / "manifest.json").read_text())["splits"]["train"]["images"] // 64)

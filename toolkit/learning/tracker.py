@@ -68,7 +68,7 @@ class Tracker:
     def start(self, steps: int | None, seconds: float = 0.0) -> None:
         """The budget is so many `steps` in all; or if that is None, so many `seconds` for what is left."""
         if steps:
-            self._step = self._step or round(self.done * steps)
+            self._step = round(self.done * steps) if self.done else self._step
             self.done = self._step / steps
         self._steps, self._seconds, self._done_at_start = steps, max(seconds, 1.0), self.done
         self._earlier_seconds = self.history[-1].seconds if self.history else 0.0
@@ -78,7 +78,7 @@ class Tracker:
         self._step += 1
         self.seen += examples
         if self._steps:
-            self.done = self._step / self._steps
+            self.done = min(1.0, self._step / self._steps)
         else:
             spent = (time.monotonic() - self._started_at) / self._seconds
             self.done = min(1.0, self._done_at_start + (1 - self._done_at_start) * spent)

@@ -14,12 +14,13 @@ from torch import Tensor
 from detect.boxes import Boxes
 from detect.datasets.dataset import Dataset
 from detect.images import load_image
+from detect.training.child import with_progress
 from detect.yolo.model import squeezed
 from render.dataset.candle_truth import CandleTruth
 from render.geometry import xyxy_to_yolo
 from toolkit.core.arrays import FloatArray, ImageArray
 from toolkit.core.errors import InputError
-from toolkit.support.console import log, progress
+from toolkit.support.console import log
 
 _IN_MEMORY = 4 << 30  # bytes; a larger split is mapped from a temporary file
 
@@ -49,7 +50,7 @@ class Pictures(torch.utils.data.Dataset[Any]):
         )
         self.truths: list[Boxes] = []
         self.columns = np.full((len(paths), size[0] // 2, 6), np.nan, np.float32)
-        for path in progress(paths, "Loading pictures", len(paths)):
+        for path in with_progress(paths, "Loading pictures"):
             try:
                 image, labels, candles = load_image(path), dataset.labels(path), dataset.candle_truth(path)
             except InputError:

@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
+import math
+import tempfile
 import time
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
 from detect.datasets.dataset import Dataset
 from detect.images import load_image
-from detect.training.yolo.settings import Training
-from detect.yolo.metadata import KIND, ChartStyle, DetectorMetadata
+from detect.training.child import run_in_child
+from detect.training.yolo.job import HISTORY, Job
+from detect.training.yolo.settings import STRIDE, Training
+from detect.yolo.metadata import ChartStyle
 from render.dataset.settings import RANDOM, SPLITS
 from toolkit.core.errors import InputError
+from toolkit.learning.history import Milestone
+from toolkit.models import model_path
 from toolkit.support.console import log, progress
+from toolkit.support.json_records import parse
 
-MODEL = "model.onnx"
-_SCREENSHOT_SIZE = 640
+_CROP_SIZE, _SCREENSHOT_SIZE = 64, 640  # pixels
+_CROP_BOX_WIDTH = 0.06  # of the picture; wider boxes mean that it shows few candles
 _BOXES_MEASURED = 1000  # enough for their median width
 
 
@@ -39,7 +45,7 @@ def _size_for(dataset: Dataset) -> int:
             widths += dataset.labels(image).rows[:, 3].tolist()
         if len(widths) >= _BOXES_MEASURED:
             break
-    return 64 if np.median(widths) > 0.06 else _SCREENSHOT_SIZE
+    return _CROP_SIZE if np.median(widths) > _CROP_BOX_WIDTH else _SCREENSHOT_SIZE
 
 
 def _check_split(dataset: Dataset, split: str) -> None:
@@ -73,27 +79,22 @@ def train_detector(
     folder: Path,
     training: Training = Training(),
     started: float | None = None,
-) -> list[dict[str, float]]:
+) -> list[Milestone]:
     """Write folder/model.onnx and its training curves. A time budget counts from `started`.
 
     Damaged images and bad boxes are left out; `check_dataset` names them.
     """
-    started = started or time.time()
-    import torch
-
     from detect.scoring.plots import plot_training
-    from detect.training.yolo.export import save_detector
-    from detect.training.yolo.layers import Exported
-    from detect.training.yolo.ultralytics_trainer import fit
-    from toolkit.learning.loop import to_onnx
 
-    charts = _charts(dataset)
+    started = started or time.time()
     drawn = dataset.manifest.settings.size if dataset.manifest else (_size_for(dataset),) * 2
-    width, height = (training.size or max(64, -(-side // 32) * 32) for side in drawn)
-    network, history = fit(dataset, folder, training, (width, height), max(10, charts.reach if charts else 0), started)
+    width, height = (training.size or max(_CROP_SIZE, STRIDE * math.ceil(side / STRIDE)) for side in drawn)
+    weights = training.weights and str(model_path(training.weights).absolute())
+    job = Job(str(dataset.index), str(folder.absolute()), weights, training, (width, height), _charts(dataset), started)
+    with tempfile.TemporaryDirectory(prefix="candlesight-", ignore_cleanup_errors=True) as name:
+        scratch = Path(name).absolute()
+        job.write(scratch)
+        run_in_child("detect.training.yolo.worker:train_and_export", scratch)
+        history = parse((scratch / HISTORY).read_bytes(), list[Milestone], HISTORY)
     plot_training(history, folder / "training_curves.png")
-    graph = to_onnx(Exported(network), (torch.zeros(2, 3, height, width),), {"images": [0]})
-    settings = asdict(training) | {"weights": training.weights and Path(training.weights).name}
-    info = DetectorMetadata(KIND, dataset.names, training.arch, charts, settings, int(history[-1]["images"]))
-    save_detector(graph, (width, height), folder / MODEL, info)
     return history
