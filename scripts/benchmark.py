@@ -165,11 +165,11 @@ class Bench:
                 data=data / "data.yaml", time=self.peer_minutes / 60, device="cpu", **settings, **NO_AUGMENTATION
             )
         exported = peer.export(format="onnx", imgsz=64, simplify=False)
-        target = score_split(Dataset.open(data), Detection(exported, direct=True)).summary.map
+        target = score_split(Dataset.open(data), Detection(exported, direct=True)).summary.map or 0
         for minutes in self.peer_minutes / np.array([10, 4, 1]):
             out = runs / f"ours-{minutes:g}"
             ours = seconds(shell("detect-train", data, "--out", out, "--minutes", minutes, "--weights", "none"))
-            reached = score_split(Dataset.open(data), Detection(out / "model.onnx", direct=True)).summary.map
+            reached = score_split(Dataset.open(data), Detection(out / "model.onnx", direct=True)).summary.map or 0
             if reached >= target:
                 break
         yield (

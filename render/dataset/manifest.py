@@ -25,6 +25,11 @@ class DrawnWith(Rendering):
     reach: int  # the labeller's, as in PatternModel
     context: int
 
+    def __post_init__(self) -> None:
+        if self.candles is None:
+            raise ValueError("`candles` is missing")
+        super().__post_init__()
+
 
 @dataclass(frozen=True)
 class SourceNote:

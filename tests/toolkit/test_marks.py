@@ -83,3 +83,14 @@ def test_a_pattern_is_learnt_from_the_marked_part_of_a_file(tmp_path):
         np.isin(two_long_rises(unseen), found.last).mean() > 0.85
         and np.isin(found.last, two_long_rises(unseen)).mean() > 0.75
     )
+
+
+def test_marks_that_end_on_one_bar_keep_their_own_lengths(tmp_path):
+    need("train")
+    from toolkit.learning.gaf.fitting import _examples
+
+    rows = "".join(f"{n - 1},{n},short\n{n - 4},{n},long\n" for n in range(50, 500, 30))
+    marked = marks(tmp_path, f"start,end,name\n{rows}", 600)
+    examples, _ = _examples(marked, [0, 1], 20, exclusive=False, seed=0)
+    lengths = examples.lengths[examples.labels >= 0].T
+    assert dict(zip(marked[0].spans.names, map(set, lengths), strict=True)) == {"short": {2}, "long": {5}}
