@@ -38,7 +38,8 @@ class RunNotes:
 
     def to_json(self) -> str:
         source = to_builtins(self.source)
-        return to_json({"version": FORMAT_VERSION, **source, "training": self.training, "contents": self.contents})
+        keys = {"version": FORMAT_VERSION, **source, "training": self.training, "contents": self.contents}
+        return to_json(keys).rstrip()
 
 
 def read_notes(path: Path, folder: Path) -> RunNotes | None:

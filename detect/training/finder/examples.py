@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,16 +13,17 @@ from render.draw.lookalikes import LOOKALIKES, renko
 from render.draw.plain import Drawing
 from render.draw.rng import Rng
 from render.draw.scene import Scene, draw_scene
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import FloatArray, ImageArray
 from toolkit.core.candles import Candles, heikin_ashi, mirrored
 
 SPOTTER_SIZE = (224, 48)  # width and height of its training input
 UNSURE = -1  # a kind that the loss passes over
-_SQUEEZES = {(1, 2): 17, (1, 4): 36, (2, 4): 20, (2, 8): 23, (4, 8): 4}
-_STRIP_ROWS = np.array([40, 72, 128, 224, 400])
+_SQUEEZES = {(1, 2): 17, (1, 4): 36, (2, 4): 20, (2, 8): 23, (4, 8): 4}  # (across, down): its share in percent
+_STRIP_ROWS = (40, 72, 128, 224, 400)  # a few heights, so that strips can be batched
 
 
-def _prices(series: Sequence[Candles], bars: int, rng: Rng) -> Array:
+def _prices(series: Sequence[Candles], bars: int, rng: Rng) -> FloatArray:
+    """(4, bars) real prices, few of whose bars are flat; now and then mirrored, rounded to ticks or Heikin-Ashi."""
     while True:
         source = rng.choices(series, [len(s) ** 0.3 for s in series])[0]
         start = rng.randrange(max(1, len(source) - bars))
@@ -34,7 +36,7 @@ def _prices(series: Sequence[Candles], bars: int, rng: Rng) -> Array:
             return heikin_ashi(ohlc) if rng.chance(0.03) else ohlc
 
 
-def _hidden_share(chart: Drawing) -> Array:
+def _hidden_share(chart: Drawing) -> FloatArray:
     """How much of each candle's centre line something covers."""
     x, high, low = chart.candles.x, chart.candles.y[1] - 0.5, chart.candles.y[2] + 0.5
     share = np.zeros(len(x))
@@ -44,7 +46,7 @@ def _hidden_share(chart: Drawing) -> Array:
     return share
 
 
-def spotter_example(series: Sequence[Candles], rng: Rng) -> tuple[Array, Array]:
+def spotter_example(series: Sequence[Candles], rng: Rng) -> tuple[ImageArray, FloatArray]:
     """An input, and (3, rows, columns) targets: centre lines, "among candles", and the log pitch."""
     across, down = rng.choices(list(_SQUEEZES), list(_SQUEEZES.values()))[0]
     width, height = SPOTTER_SIZE
@@ -77,9 +79,9 @@ def spotter_example(series: Sequence[Candles], rng: Rng) -> tuple[Array, Array]:
 
 @dataclass(frozen=True, eq=False)
 class StripExample:
-    pixels: Array  # (rows, columns, 3)
+    pixels: ImageArray  # (rows, columns, 3)
     kind: int
-    edges: Array  # in rows; NaN where there is nothing to learn
+    edges: FloatArray  # in rows; NaN where there is nothing to learn
     offset: float  # of the centre line, in pitches
     half_width: float  # in pitches
     direction: int  # 1 up, -1 down, 0 too small to tell
@@ -91,9 +93,8 @@ def _reader_chart(series: Sequence[Candles], rng: Rng) -> tuple[Drawing, float]:
         bars, side = rng.randint(11, 19), rng.choice([64, 64, 64, 80, 96])
         scene = Scene((side, side), lookalike=lookalike)
     else:
-        pitch = rng.choices([rng.log_uniform(3, 6), rng.log_uniform(5.5, 20), rng.log_uniform(20, 150)], [22, 68, 10])[
-            0
-        ]
+        thin, usual, wide = rng.log_uniform(3, 6), rng.log_uniform(5.5, 20), rng.log_uniform(20, 150)
+        (pitch,) = rng.choices([thin, usual, wide], [22, 68, 10])
         bars = max(7, min(30, round(420 / pitch)))
         bar_height = min(170, rng.log_uniform(1.5, 13) * pitch**0.7)
         size = (max(130, round(bars * pitch * 1.08)), round(np.clip(bar_height * 5.5, 70, 440)))
@@ -102,38 +103,49 @@ def _reader_chart(series: Sequence[Candles], rng: Rng) -> tuple[Drawing, float]:
     return chart, chart.candles.pitch if len(chart.candles) else 0.95 * scene.size[0] / bars
 
 
-def reader_examples(series: Sequence[Candles], rng: Rng) -> list[StripExample]:
-    """Strips of one chart: its candles, its empty slots and its look-alikes, aimed as roughly as in use."""
-    chart, pitch = _reader_chart(series, rng)
+class _Aim(NamedTuple):
+    """Where to cut a strip, in pixels, and what is there."""
+
+    x: float
+    top: float
+    bottom: float
+    kind: int
+    candle: int = -1
+
+
+def _aims(chart: Drawing, pitch: float, rng: Rng) -> list[_Aim]:
     height, width = chart.image.shape[:2]
     candles, edges, hidden = chart.candles, chart.candles.edges(), _hidden_share(chart)
-    aims: list[tuple[float, float, float, int, int]] = []  # x, top, bottom, kind, candle
+    aims: list[_Aim] = []
     for bar, (x, (high, _, _, low)) in enumerate(zip(candles.x.tolist(), edges.T.tolist(), strict=True)):
         if low > 2 and high < height - 2 and 0 < x < width:
             kind = CANDLE if hidden[bar] == 0 else OTHER if hidden[bar] > 0.3 else UNSURE
-            aims.append((x, max(high, 0), min(low, height), kind, bar))
+            aims.append(_Aim(x, max(high, 0), min(low, height), kind, bar))
         for slot in (x - pitch, x + pitch):
             if 0 < slot < width and np.abs(candles.x - slot).min() > 0.7 * pitch and rng.chance(0.6):
                 covered = any(
                     c.left - pitch < slot < c.right + pitch and c.top < low + 50 and c.bottom > high - 50
                     for c in chart.covers
                 )
-                aims += (
-                    []
-                    if covered
-                    else [(slot, max(0, high - rng.uniform(5, 45)), min(height, low + rng.uniform(5, 45)), EMPTY, -1)]
-                )
+                if not covered:
+                    top, bottom = max(0, high - rng.uniform(5, 45)), min(height, low + rng.uniform(5, 45))
+                    aims.append(_Aim(slot, top, bottom, EMPTY))
     for x, top, bottom, blank in rng.sample(chart.decoys.tolist(), min(len(chart.decoys), 5 if len(candles) else 20)):
         beside = (np.abs(candles.x - x) < pitch) & (edges[0] < bottom + 32) & (edges[3] > top - 32)
         if not beside.any() and bottom > 0 and top < height and 0 < x < width:
-            aims.append((x, max(top, 0), min(bottom, height), EMPTY if blank else OTHER, -1))
+            aims.append(_Aim(x, max(top, 0), min(bottom, height), EMPTY if blank else OTHER))
+    return aims
 
+
+def reader_examples(series: Sequence[Candles], rng: Rng) -> list[StripExample]:
+    """Strips of one chart: its candles, its empty slots and its look-alikes, aimed as roughly as in use."""
+    chart, pitch = _reader_chart(series, rng)
+    aims, candles, edges, height = _aims(chart, pitch, rng), chart.candles, chart.candles.edges(), len(chart.image)
     strips = Strips(chart.image, pitch * rng.gauss(1, 0.03))
     examples = []
     for x, top, bottom, kind, bar in aims:
-        rows = int(
-            _STRIP_ROWS[min(len(_STRIP_ROWS) - 1, int(_STRIP_ROWS.searchsorted(bottom - top + rng.uniform(8, 26))))]
-        )
+        needed = bottom - top + rng.uniform(8, 26)
+        rows = next((rows for rows in _STRIP_ROWS if rows >= needed), _STRIP_ROWS[-1])
         start = round(top - (rows - bottom + top) * rng.uniform(0.1, 0.9))
         if bottom - top > 24 and rng.chance(0.05):  # the spotter missed one end
             start = round(top + rng.uniform(0, 10) if rng.chance(0.5) else bottom - rows - rng.uniform(0, 10))

@@ -9,6 +9,18 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 _RARE = -5.0  # the starting logit of every class in every cell
+FINE_COLUMNS = 16  # from this many columns on, neighbouring cells see the same pattern
+USUAL_CANDLE = 1 / 16  # of the picture's width: the unit in which boxes are placed
+_FIRST_GUESS_CANDLES = 2  # the width of an untrained cell's box
+
+# Rows of a column's edges.
+_HIGH, _BODY_TOP, _BODY_BOTTOM, _LOW = (slice(row, row + 1) for row in range(4))
+_BODY = slice(1, 3)
+# Rows of what a cell sees of each candle: high, open, close and low; three lengths and the rise; two learnt traits.
+_LEVELS, _LENGTHS, _TRAITS, _SEEN_ROWS = slice(0, 4), slice(4, 8), slice(8, 10), 10
+_SCALE_CANDLES = slice(2, 9)  # counting back from a cell's own: the candles whose mean range is its unit of height
+_FOCUS = 9  # how sharply attention falls off, by the squared distance in candles
+_MAX_INPUT = 9  # mean ranges; further levels are clipped
 
 
 class Cells(NamedTuple):
@@ -40,10 +52,12 @@ def _centres(count: int, like: Tensor) -> Tensor:
 
 def _boxes(raw: Tensor, middle: Tensor, height: Tensor | float) -> Tensor:
     """A cell owns the box whose right end lies in it, because a pattern is complete on its last candle."""
-    columns = raw.shape[2]
-    right = _centres(columns, raw) + raw[..., 0] / min(columns, 16) + 1 / 32
-    top, bottom = middle + (raw[..., 2] - 0.5) * height, middle + (raw[..., 3] + 0.5) * height
-    return torch.stack([right - (raw[..., 1] + 2) / 16, top, right, bottom], -1)
+    columns = raw.shape[2]  # raw is (n, rows, columns, 4)
+    right_shift, extra_width, top_shift, bottom_shift = (raw[..., part] for part in range(4))
+    right = _centres(columns, raw) + right_shift / min(columns, FINE_COLUMNS) + USUAL_CANDLE / 2
+    left = right - (extra_width + _FIRST_GUESS_CANDLES) * USUAL_CANDLE
+    top, bottom = middle + (top_shift - 0.5) * height, middle + (bottom_shift + 0.5) * height
+    return torch.stack([left, top, right, bottom], -1)
 
 
 class GridHead(nn.Module):
@@ -83,12 +97,13 @@ class ColumnHead(nn.Module):
 
     def __init__(self, inputs: int, classes: int, reach: int, width: int = 48, hidden: int = 144) -> None:
         super().__init__()
+        # Model files store their weights under these attributes' names, so the names must stay.
         self.reach = reach
         self.edges = nn.Conv2d(inputs, 8, (3, 1), padding=(1, 0))
         self.enter = _pointwise(2 * inputs + 12, width)
         self.context = nn.Sequential(*(_Gated(width, dilation) for dilation in (1, 2, 2)))
         self.traits = _pointwise(width, 4)
-        self.look_back, self.here = _pointwise(11 * reach, hidden), _pointwise(width, hidden)
+        self.look_back, self.here = _pointwise((_SEEN_ROWS + 1) * reach, hidden), _pointwise(width, hidden)
         self.think = nn.ModuleList(
             nn.Sequential(nn.SiLU(), _pointwise(hidden, hidden), nn.SiLU(), _pointwise(hidden, hidden))
             for _ in range(2)
@@ -99,65 +114,59 @@ class ColumnHead(nn.Module):
     def _columns(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Edge logits, (n, columns, 4, height); the edges, (n, 4, columns); and each column's features."""
         n, _, rows, columns = x.shape
-        logits = (
-            self.edges(x).reshape(n, 4, 2, rows, columns).permute(0, 4, 1, 3, 2).reshape(n, columns, 4, 2 * rows) * 2
-        )
+        halves = self.edges(x).reshape(n, 4, 2, rows, columns)  # two logits a row, which restores the full height
+        logits = halves.permute(0, 4, 1, 3, 2).reshape(n, columns, 4, 2 * rows) * 2
         chance = logits.softmax(3)
         edges = (chance @ _centres(2 * rows, x)).transpose(1, 2)
-        body = (chance[:, :, 1] + chance[:, :, 2]).detach().reshape(n, columns, 1, rows, 2).sum(4) / 2
-        paint = (body @ x.permute(0, 3, 2, 1))[:, :, 0].transpose(1, 2)
-        before = torch.cat([edges[:, :, :2], edges[:, :, :-2]], 2)
+        body_ends = (chance[:, :, 1] + chance[:, :, 2]).detach().reshape(n, columns, 1, rows, 2).sum(4) / 2
+        paint = (body_ends @ x.permute(0, 3, 2, 1))[:, :, 0].transpose(1, 2)  # (n, inputs, columns)
+        before = torch.cat([edges[:, :, :2], edges[:, :, :-2]], 2)  # two columns to the left: about one candle
         steps = [
-            edges[:, 1:] - edges[:, :-1],
-            edges[:, 1:3] - before[:, 1:2],
-            edges[:, 1:3] - before[:, 2:3],
-            edges[:, :1] - before[:, :1],
+            edges[:, 1:] - edges[:, :-1],  # the upper wick, the body, the lower wick
+            edges[:, _BODY] - before[:, _BODY_TOP],
+            edges[:, _BODY] - before[:, _BODY_BOTTOM],
+            edges[:, _HIGH] - before[:, _HIGH],
         ]
-        features = [
-            paint,
-            x.mean(2),
-            (torch.cat(steps, 1).detach().abs() * 20).tanh(),
-            chance.detach().square().sum(3).transpose(1, 2),
-        ]
-        return logits, edges, self.context(self.enter(torch.cat(features, 1)))
+        nonzero_steps = (torch.cat(steps, 1).detach().abs() * 20).tanh()  # (n, 8, columns)
+        sharpness = chance.detach().square().sum(3).transpose(1, 2)  # (n, 4, columns)
+        features = torch.cat([paint, x.mean(2), nonzero_steps, sharpness], 1)
+        return logits, edges, self.context(self.enter(features))
+
+    def _look_back(self, candles: Tensor, density: Tensor) -> tuple[Tensor, Tensor]:
+        """Gather (n, rows, columns) `candles` for each cell, counting back from its own.
+
+        Gives (n, rows, reach, columns); and (n, 1, reach, columns), which is above 0 where there is such a candle.
+        """
+        n, columns = density.shape
+        count = density.cumsum(1) - density / 2  # (n, columns): candles to the left
+        wanted = count[:, None] - torch.arange(self.reach, device=density.device)[:, None]  # (n, reach, columns)
+        wanted = wanted.reshape(n, 1, -1).detach()
+        distance = count.detach()[..., None] - wanted  # (n, columns, reach * columns)
+        attention = (-_FOCUS * distance.square() + 2 * (density.detach()[..., None] + 1e-3).log()).softmax(1)
+        seen = (candles @ attention).reshape(n, _SEEN_ROWS, self.reach, columns)
+        return seen, (wanted * 5).tanh().reshape(n, 1, self.reach, columns)
 
     def forward(self, x: Tensor) -> Cells:
         logits, edges, features = self._columns(x)
         n, _, columns = edges.shape
-        traits = self.traits(features)
+        traits = self.traits(features)  # (n, 4, columns): these two, and two that mean what the network likes
         rising, density = traits[:, 0] * 2, traits[:, 1].sigmoid()
-        count = density.cumsum(1) - density / 2  # (n, columns): candles to the left
-        wanted = count[:, None] - torch.arange(self.reach, device=x.device)[:, None]  # (n, reach, columns)
-        wanted = wanted.reshape(n, 1, -1).detach()
-        attention = (
-            -9 * (count.detach()[..., None] - wanted).square() + 2 * (density.detach()[..., None] + 1e-3).log()
-        ).softmax(1)
-        half_rise = (edges[:, 2:3] - edges[:, 1:2]) * (rising[:, None] / 2).tanh() / 2
-        middle = (edges[:, 1:2] + edges[:, 2:3]) / 2
-        seen = torch.cat(
-            [
-                edges[:, :1],
-                middle + half_rise,
-                middle - half_rise,
-                edges[:, 3:],
-                edges[:, 1:] - edges[:, :-1],
-                2 * half_rise,
-                traits[:, 2:],
-            ],
-            1,
-        )
-        seen = (seen @ attention).reshape(n, 10, self.reach, columns)
+        half_rise = (edges[:, _BODY_BOTTOM] - edges[:, _BODY_TOP]) * (rising[:, None] / 2).tanh() / 2
+        middle = (edges[:, _BODY_TOP] + edges[:, _BODY_BOTTOM]) / 2  # (n, 1, columns)
+        levels = [edges[:, _HIGH], middle + half_rise, middle - half_rise, edges[:, _LOW]]
+        lengths = [edges[:, 1:] - edges[:, :-1], 2 * half_rise]
+        seen, present = self._look_back(torch.cat([*levels, *lengths, traits[:, 2:]], 1), density)
 
-        unit = ((seen[:, 3:4, 2:9] - seen[:, :1, 2:9]).abs().mean(2, keepdim=True) + 0.01).detach()
-        levels = (seen[:, :4] - middle[:, :, None]) / unit
-        present = (wanted * 5).tanh().reshape(n, 1, self.reach, columns)
-        inputs = torch.cat([levels, seen[:, 4:8] * (3 / unit), seen[:, 8:], present], 1).clamp(-9, 9)
-        thought = self.look_back(inputs.reshape(n, -1, columns)) + self.here(features)
-        for step in self.think:
-            thought = thought + step(thought)
-        thought = functional.silu(thought)
-        boxes = _boxes(self.place(thought).transpose(1, 2)[:, None], middle, unit[:, 0])
-        return Cells(self.classes(thought).transpose(1, 2)[:, None] * 2, boxes, logits, rising, density)
+        ranges = (seen[:, _LOW, _SCALE_CANDLES] - seen[:, _HIGH, _SCALE_CANDLES]).abs()
+        unit = (ranges.mean(2, keepdim=True) + 0.01).detach()  # (n, 1, 1, columns)
+        scaled = [(seen[:, _LEVELS] - middle[:, :, None]) / unit, seen[:, _LENGTHS] * (3 / unit)]
+        inputs = torch.cat([*scaled, seen[:, _TRAITS], present], 1).clamp(-_MAX_INPUT, _MAX_INPUT)
+        hidden = self.look_back(inputs.reshape(n, -1, columns)) + self.here(features)  # (n, hidden, columns)
+        for block in self.think:
+            hidden = hidden + block(hidden)
+        hidden = functional.silu(hidden)
+        boxes = _boxes(self.place(hidden).transpose(1, 2)[:, None], middle, unit[:, 0])
+        return Cells(self.classes(hidden).transpose(1, 2)[:, None] * 2, boxes, logits, rising, density)
 
 
 class Exported(nn.Module):
@@ -172,7 +181,7 @@ class Exported(nn.Module):
         if not isinstance(answer, Cells):
             return answer[0]
         scores = answer.logits.sigmoid().permute(0, 3, 1, 2)
-        if answer.logits.shape[2] >= 16:  # neighbouring cells see the same pattern
+        if answer.logits.shape[2] >= FINE_COLUMNS:  # keep the best of each neighbourhood
             scores = scores * (scores >= functional.max_pool2d(scores, 3, 1, 1))
         corners = answer.boxes.flatten(1, 2) * images.new_tensor([images.shape[3], images.shape[2]] * 2)
         boxes = torch.cat([(corners[..., :2] + corners[..., 2:]) / 2, corners[..., 2:] - corners[..., :2]], 2)

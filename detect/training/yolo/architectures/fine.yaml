@@ -1,5 +1,5 @@
 # YOLO-LITE with a 16×16 grid at 64×64: dilation takes the place of the last three pools.
-nc: 14
+nc: 1 # replaced by the dataset's number of classes
 backbone: # [from, repeats, module, [inputs, outputs, size, stride, dilation]]
   - [-1, 1, LiteConv, [3, 16]]
   - [-1, 1, nn.MaxPool2d, [2]]

@@ -1,5 +1,5 @@
 # The default YOLO-LITE: its grid has a cell every 2 pixels across, and each cell is a whole column.
-nc: 14
+nc: 1 # replaced by the dataset's number of classes
 backbone: # [from, repeats, module, [inputs, outputs, size, stride, dilation]]
   - [-1, 1, LiteConv, [3, 24, 4, 2]]
   - [-1, 1, LiteConv, [24, 16]]

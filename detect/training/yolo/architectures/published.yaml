@@ -1,5 +1,5 @@
 # YOLO-LITE as published (Huang, Pedoeem and Chen, 2018). At 64×64 its grid is 2×2.
-nc: 14
+nc: 1 # replaced by the dataset's number of classes
 backbone: # [from, repeats, module, arguments]
   - [-1, 1, LiteConv, [3, 16]]
   - [-1, 1, nn.MaxPool2d, [2]]
