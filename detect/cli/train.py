@@ -88,7 +88,18 @@ def _app(recipe: "Recipe | None") -> typer.Typer:
 
 
 def train_command(recipe: "Recipe") -> None:
-    """Run `detect-train` on `sys.argv` with a recipe of your own for prices, then exit. For scripts."""
+    """Run `detect-train` on `sys.argv` with a recipe of your own for prices, then exit.
+
+    It takes over the process, so it is for scripts. In a notebook, give the recipe to `detect.train`.
+
+    >>> import detect
+    >>> def recipe(pipeline):
+    ...     pipeline.fit_labeller()
+    ...     pipeline.draw_dataset()
+    ...     return pipeline.train_detector()
+    >>> if __name__ == "__main__":
+    ...     detect.train_command(recipe)
+    """
     run(_app(recipe))
 
 
