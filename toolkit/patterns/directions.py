@@ -9,14 +9,15 @@ import numpy as np
 from toolkit.core.arrays import IntArray
 from toolkit.core.names import name_key
 from toolkit.core.spans import BEARISH, BULLISH, NEUTRAL
-from toolkit.patterns import classic
+from toolkit.patterns.catalogue import shipped_rules
 
 
 def direction_of(name: str) -> int:
     """That of the shipped pattern of this name; or else what the name itself says, as bullish_flag does."""
     key = name_key(name)
-    if key in classic.NAMES:
-        return int(classic.DIRECTIONS[classic.NAMES.index(key)])
+    for rule in shipped_rules():
+        if rule.name == key:
+            return rule.info.direction
     words = key.split("_")
     return BULLISH if "bullish" in words else BEARISH if "bearish" in words else NEUTRAL
 
