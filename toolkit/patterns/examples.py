@@ -6,16 +6,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import FloatArray
 from toolkit.core.candles import Candles, mirrored
+from toolkit.patterns.catalogue.textbook import textbook_example
 from toolkit.patterns.classic import NAMES
+from toolkit.patterns.rules.ruleset import RuleSet
 from toolkit.patterns.spans import PatternModel
-from toolkit.prices.simulation import mean_range
+from toolkit.prices.simulation import jittered, mean_range
 
 _EXAMPLES_PER_CLASS = 4000
+_ENOUGH = 50  # a rule with fewer examples than this gets variants of its textbook one
+_VARIANTS = 400
+_JITTER = (0.02, 0.2)  # mean ranges: little enough that some variants of the strictest rules still hold
 
 
-def _abandon(stars: Array, rng: np.random.Generator) -> Array:
+def _abandon(stars: FloatArray, rng: np.random.Generator) -> FloatArray:
     """Turn morning stars into abandoned babies: shrink the middle candle and drop it clear of its neighbours."""
     babies = stars.copy()
     middle = (stars[:, :, -2] - stars[:, 1:2, -2]) * rng.uniform(0.3, 1, (len(stars), 1))
@@ -24,7 +29,18 @@ def _abandon(stars: Array, rng: np.random.Generator) -> Array:
     return babies
 
 
-def find_examples(model: PatternModel, series: Sequence[Candles], size: int, rng: np.random.Generator) -> list[Array]:
+def _textbook_variants(model: RuleSet, label: int, size: int, rng: np.random.Generator) -> FloatArray:
+    """(n, 4, size) windows, in mean ranges. None for a rule that we do not ship."""
+    rule = model.rules[label]
+    example = textbook_example(rule.name, max(0, size - rule.length))
+    if example is None or example.shape[1] != size:
+        return np.zeros((0, 4, size))
+    variants = jittered(np.tile(example, (_VARIANTS, 1, 1)), rng.uniform(*_JITTER, (_VARIANTS, 1, 1)), rng)
+    spans = model.scan(Candles.from_windows(variants))
+    return variants[spans.last[(spans.label == label) & (spans.last % size == size - 1)] // size]
+
+
+def find_examples(model: PatternModel, series: Sequence[Candles], size: int, rng: np.random.Generator) -> list[FloatArray]:
     """For each class, (n, 4, size) windows that end in it, by the model's word."""
     candles = Candles.join(series)
     spans = model.scan(candles).above(0.5)
@@ -36,4 +52,8 @@ def find_examples(model: PatternModel, series: Sequence[Candles], size: int, rng
         stars = np.concatenate([examples[0], mirrored(examples[1])])
         examples[12] = np.concatenate([examples[12], _abandon(stars, rng)])
         examples[13] = np.concatenate([examples[13], mirrored(_abandon(stars, rng))])
+    elif isinstance(model, RuleSet):
+        for label, found in enumerate(examples):
+            if len(found) < _ENOUGH:
+                examples[label] = np.concatenate([found, _textbook_variants(model, label, size, rng)])
     return examples
