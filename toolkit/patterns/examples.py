@@ -40,7 +40,9 @@ def _textbook_variants(model: RuleSet, label: int, size: int, rng: np.random.Gen
     return variants[spans.last[(spans.label == label) & (spans.last % size == size - 1)] // size]
 
 
-def find_examples(model: PatternModel, series: Sequence[Candles], size: int, rng: np.random.Generator) -> list[FloatArray]:
+def find_examples(
+    model: PatternModel, series: Sequence[Candles], size: int, rng: np.random.Generator
+) -> list[FloatArray]:
     """For each class, (n, 4, size) windows that end in it, by the model's word."""
     candles = Candles.join(series)
     spans = model.scan(candles).above(0.5)

@@ -24,7 +24,8 @@ def _loaded(files: int) -> tuple[tuple[Rule, ...], Scope]:
         return (), Scope()
     earlier, scope = _loaded(files - 1)
     path, scope = FOLDER / f"{FILES[files - 1]}.toml", scope.copy()
-    return (*earlier, *parse_in_scope(path.read_text(encoding="utf-8"), path.name, scope)), scope
+    rules = parse_in_scope(path.read_text(encoding="utf-8"), path.name, scope)
+    return (*earlier, *(replace(rule, rivals=()) if rule.rivals else rule for rule in rules)), scope
 
 
 def classic_rules() -> tuple[Rule, ...]:
@@ -85,7 +86,7 @@ def with_replacements(ours: Iterable[Rule], theirs: Iterable[Rule]) -> list[Rule
     ('a.lower >= 3 * a.body', True)
     """
     shipped = {rule.name: rule for rule in shipped_rules()}
-    rules = {rule.name: rule for rule in ours}
+    rules, new = {rule.name: rule for rule in ours}, []
     for rule in theirs:
         if old := shipped.get(rule.name):
             info = replace(
@@ -93,4 +94,11 @@ def with_replacements(ours: Iterable[Rule], theirs: Iterable[Rule]) -> list[Rule
             )
             rule = replace(rule, info=info, precedence=rule.precedence or old.precedence)
         rules[rule.name] = rule
-    return list(rules.values())
+        new.append(rule)
+    return [_with_rivals(rule, new) for rule in rules.values()]
+
+
+def _with_rivals(rule: Rule, new: Sequence[Rule]) -> Rule:
+    """So that it gives way to the new rules even if they are then left out."""
+    rivals = {rival.name: rival for rival in (*rule.rivals, *new) if rival.name in rule.precedence}
+    return replace(rule, rivals=tuple(rivals.values())) if rivals else rule

@@ -18,7 +18,7 @@ from toolkit.patterns.rules import fields
 from toolkit.patterns.rules.expressions import LETTERS, shifted
 from toolkit.patterns.rules.mistakes import Mistake, line_of, quoted, suggestion, toml_mistake
 from toolkit.patterns.rules.rule import VERSION, Clause, Rule, mirrored_clause, mirrored_words
-from toolkit.patterns.rules.wording import candle_name
+from toolkit.patterns.rules.wording import shifted_name
 from toolkit.support.files import PathLike, read_text
 
 MAX_FILE = 200_000  # characters
@@ -169,7 +169,9 @@ def _clauses(given: fields.Fields, length: int, scope: Scope) -> tuple[Clause, .
             problem = f"{quoted(clause.text)} mentions `{LETTERS[needed - 1]}`, but `candles = {length}`"
             advice = f"did you mean `candles = {needed}`? They are named from `a`, oldest first"
             raise Mistake(f"{problem} ends at `{LETTERS[length - 1]}`; {advice}", clause.text)
-    clauses = _distinct([clause for entry in used for clause in _used(entry, length, scope)] + own)
+    borrowed = _distinct([clause for entry in used for clause in _used(entry, length, scope)])
+    # One of its own takes the place of a borrowed one of that name: that is how a rule varies another.
+    clauses = tuple({clause.name: clause for clause in (*borrowed, *_distinct(own))}.values())
     if not clauses:
         raise Mistake('it has no conditions; add a line such as `when = ["a.body >= R"]`')
     if len(clauses) > MAX_CLAUSES:
@@ -194,13 +196,17 @@ def _used(entry: str, length: int, scope: Scope) -> list[Clause]:
         raise Mistake(f"{quoted(entry)} needs more candles than {length}; raise `candles`", "use", entry)
     if letter is None:
         return list(clauses)
-    whose = candle_name(letter)
-    return [clause.rewritten(shifted(clause.test, start), f"{whose}: {clause.name}") for clause in clauses]
+    return [clause.rewritten(shifted(clause.test, start), shifted_name(clause.name, start)) for clause in clauses]
 
 
 def _distinct(clauses: list[Clause]) -> tuple[Clause, ...]:
-    """Of those with one name, the last takes the place of the first: that is how a rule changes one that it uses."""
-    return tuple({clause.name: clause for clause in clauses}.values())
+    """Each once, and under a name of its own."""
+    named: dict[str, Clause] = {}
+    for clause in clauses:
+        if named.setdefault(clause.name, clause).text != clause.text:
+            name = f"{clause.name} ({clause.text})"
+            named[name] = clause._replace(name=name)
+    return tuple(named.values())
 
 
 def _ranked(rules: list[Rule], precedence: list[str], scope: Scope) -> list[Rule]:

@@ -41,7 +41,8 @@ def suggestion(word: str, choices: Iterable[str], otherwise: str = "") -> str:
 def line_of(text: str, table: str | None, near: Iterable[str]) -> int:
     """The number of the line that holds some texts, each at or after the last. TOML's parser keeps no places."""
     lines = ["" if line.lstrip().startswith("#") else line for line in text.split("\n")]
-    patterns = [rf"(?<!\w){re.escape(piece)}(?!\w)" for piece in near if piece]
+    # A piece is a whole key or a whole text in quotes, so that `a.body` is not found in "a.body >= R".
+    patterns = [rf"""(?:^\s*|["'.{{]){re.escape(piece)}(?:["']|\s*[=.])""" for piece in near if piece]
     if table is not None:
         patterns.insert(0, rf"""^\s*\[*\s*(shared\.)?["']?{re.escape(table)}["']?\s*[\].=]""")
     at = 0

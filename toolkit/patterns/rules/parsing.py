@@ -42,7 +42,7 @@ _SLIPS = [  # what to say of text that cannot be a condition
     (r"\[", "candles are named by letters, oldest first, such as `a.close` and `b.close`"),
     (r"\*\*|\^|//", "the only arithmetic is + - * /"),
     (r"[^A-Za-z0-9_ .,()<>=!+*/-]", "it may hold only terms, numbers, + - * /, comparisons and brackets"),
-    (r"\b\d[\d.]*(?![eE][-+]?\d)(?:[A-Za-z_]| R\b| [a-z]\.)|\d[eE][-+]?\d+[A-Za-z_]", "write `2 * R`, not `2R`"),
+    (r"\b\d[\d.]*(?![eE][-+]?\d)(?:[A-Za-z_]| R\b| [a-z]\.)|\d[eE][-+]?\d+[A-Za-z_]", "put `*` between a number and a term, as in `2 * R`"),
 ]
 _ANY_SLIP = re.compile("|".join(pattern for pattern, _ in _SLIPS))
 
@@ -77,6 +77,8 @@ def _test(node: ast.expr, wanted: bool, depth: int) -> Expression:
             sides = [_value(side, depth + 1) for side in (node.left, *node.comparators)]
             for each, (left, right) in zip(node.ops, pairwise(sides), strict=True):
                 sign = _COMPARISONS[type(each)]
+                if len(sides) > 2 and not tests:  # a chain is about what stands in its middle
+                    sign, left, right = tree.FLIPPED[sign], right, left
                 tests.append(tree.combined(sign if wanted else _OPPOSITE[sign], left, right))
                 check_units(tests[-1])
         case ast.Tuple():

@@ -50,7 +50,7 @@ class Rule:
     length: int
     clauses: tuple[Clause, ...]
     precedence: tuple[str, ...] = ()  # names, with its own among them, of which only the first that holds gets a bar
-    rivals: tuple[Rule, ...] = field(default=(), compare=False, repr=False)  # those of them that its own file holds
+    rivals: tuple[Rule, ...] = field(default=(), compare=False, repr=False)  # those of them that are not shipped
     twin: str | None = None
 
     @property
@@ -76,13 +76,14 @@ class Rule:
         return replace(self, clauses=tuple(clauses))
 
     def to_toml(self) -> str:
-        """A rule file that holds this rule alone, and finds exactly what it finds."""
+        """A rule file that holds this rule, and any unshipped rivals, and finds exactly what it finds."""
         lines = [f"version = {VERSION}", ""]
         if self.precedence:
             lines += ["# Only the first of these that holds is named on a bar. A rule with a new name is free of it."]
             rows = (self.precedence[start : start + 4] for start in range(0, len(self.precedence), 4))
             lines += ["precedence = [", *(f"    {_toml(row)[1:-1]}," for row in rows), "]", ""]
-        return "\n".join([*lines, self._table()])
+        rivals = [rival for rival in self.rivals if rival.name != self.name]
+        return "\n".join([*lines, *(rule._table() for rule in (self, *rivals))])
 
     def _table(self) -> str:
         info, lines = self.info, [f"[{_key(self.name)}]"]

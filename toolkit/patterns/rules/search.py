@@ -13,7 +13,7 @@ from toolkit.patterns.rules.expressions import CONTEXT, Expression
 from toolkit.patterns.rules.rule import Rule
 from toolkit.patterns.rules.terms import Bars, Terms, Unit
 
-CHUNK = 32_768  # bars whose terms fit in cache
+CHUNK = 65_536  # bars: few enough for their terms to stay in cache, and enough for Python's own time not to count
 _WORTH_NARROWING = 0.4  # gathering the survivors pays once they are under this share of the candidates,
 _FEW = 400  # unless those are so few that a step costs the same anyway
 
@@ -70,7 +70,7 @@ class Chunk:
         bars = slice(start - self._lead, stop)
         piece = Candles(candles.ohlc[:, bars], candles.breaks[bars])
         self._bars = Bars(piece.ohlc)
-        self._history = piece.history() if piece.breaks[1:].any() else np.arange(1, len(piece) + 1)
+        self._history = piece.history() if piece.breaks[1:].any() else np.arange(1, len(piece) + 1, dtype=np.int32)
         self._roots: dict[tuple[Unit, int], _Survivors] = {}
         self._ends: dict[Query, IntArray] = {}
 
@@ -102,7 +102,10 @@ class Chunk:
         if (unit, length) not in self._roots:
             earlier = np.minimum(self._history - 1, CONTEXT) if unit is Unit.AVAILABLE else None
             terms = Terms(self._bars, earlier=earlier).measured(unit, length)
-            self._roots[unit, length] = _Survivors(terms, terms.unit > 0)
+            usable = terms.unit > 0
+            if unit is Unit.CONTEXT:
+                usable &= self._history > CONTEXT
+            self._roots[unit, length] = _Survivors(terms, usable)
         return self._roots[unit, length]
 
 

@@ -20,6 +20,10 @@ _OPERATIONS: dict[str, Any] = {
     "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "min": np.minimum, "max": np.maximum,
     "and": np.logical_and, "or": np.logical_or,
 }  # fmt: skip
+_ORDERS: dict[str, tuple[Any, float]] = {
+    "<": (np.less, -TOLERANCE), "<=": (np.less_equal, TOLERANCE),
+    ">": (np.greater, TOLERANCE), ">=": (np.greater_equal, -TOLERANCE),
+}  # fmt: skip
 _PARTS: dict[str, Callable[[Bars], FloatArray]] = {
     "top": lambda bars: np.maximum(bars["open"], bars["close"]),
     "bottom": lambda bars: np.minimum(bars["open"], bars["close"]),
@@ -72,7 +76,7 @@ class Terms:
         self.count = bars.count if first is None else len(first)
         self._values: dict[str, Any] = {}
         self._margins: dict[str, FloatArray] = {}
-        self._tolerances: dict[int, Any] = {0: (-TOLERANCE, TOLERANCE)}
+        self._tolerances: dict[int, Any] = {0: TOLERANCE}
 
     def measured(self, unit: Unit, length: int) -> Terms:
         """Give it its unit, for patterns of this length."""
@@ -140,17 +144,18 @@ class Terms:
         return self.unit if op == "R" else expression.number
 
     def _compared(self, comparison: Expression) -> BoolArray:
-        op, power = comparison.op, comparison.power
+        op, power, (left, right) = comparison.op, comparison.power, comparison.args
+        if op in _ORDERS and right.op == "*" and right.args[0].op == "number" and right.args[1].op == "R":
+            compare, nudge = _ORDERS[op]  # the commonest form: its limit can carry the tolerance, which saves a pass
+            return compare(self.value(left), (right.args[0].number + nudge) * self.unit)
         if power not in self._tolerances:
-            tolerance = TOLERANCE * (self.unit if power == 1 else self.unit**power)
-            self._tolerances[power] = -tolerance, tolerance
-        below, above = self._tolerances[power]
-        excess = self.value(comparison.args[0]) - self.value(comparison.args[1])
+            self._tolerances[power] = TOLERANCE * (self.unit if power == 1 else self.unit**power)
+        if op in (">=", "<"):
+            left, right = right, left
+        excess, tolerance = self.value(left) - self.value(right), self._tolerances[power]
         if op in ("==", "!="):
-            return np.abs(excess) <= above if op == "==" else np.abs(excess) > above
-        if op[0] == ">":
-            return excess >= below if op == ">=" else excess > above
-        return excess <= above if op == "<=" else excess < below
+            excess = np.abs(excess)
+        return excess > tolerance if op in ("<", ">", "!=") else excess <= tolerance
 
     def _part(self, name: str, offset: int) -> FloatArray:
         """That part of the candle `offset` bars after each candidate's first."""

@@ -54,9 +54,18 @@ _Phrase = Callable[[Reading, bool], str]  # says how one comparison fares, given
 _phrases: dict[tuple[str, bool], _Phrase] = {}
 
 
-def candle_name(letter: str) -> str:
+def _candle_name(letter: str) -> str:
     index = LETTERS.index(letter)
     return f"{_ORDINALS[index]} candle" if index < len(_ORDINALS) else f"candle {letter}"
+
+
+def shifted_name(name: str, candles: int) -> str:
+    """A condition's name, said of later candles."""
+    later = dict(zip(_ORDINALS, _ORDINALS[candles:], strict=False))
+    words = name.split(" ")
+    if not any(word in _ORDINALS for word in words):
+        return f"{_candle_name(LETTERS[candles])}: {name}"
+    return " ".join(later.get(word, word) for word in words)
 
 
 def lack_of_context(reading: Reading) -> str:
@@ -92,13 +101,14 @@ def _phrase(comparison: Expression, alone: bool) -> _Phrase:
     if left.op == "trend" and right.op == "number":
         return partial(_move, f"the {CONTEXT} candles before it", ("rose", "fell"), 1, left, op, right)
     if left.op in MOVES and (base.op == "R" or right.text == "0"):
-        candle = "the candle" if alone else candle_name(left.candle)
+        candle = "the candle" if alone else _candle_name(left.candle)
         return partial(_move, candle, ("rises", "falls"), 1 if left.op == "rise" else -1, left, op, right)
     level = right.args[0] if right.op in ("+", "-") else right
     if _is_level(left) and _is_level(level) and (level is right or not _is_level(right.args[1])):
         return partial(_position, subject, "the " + _noun(level, alone), left, op, level, right)
     if left.power == 1 and base.op in SIZES + MOVES and factor > 0:
-        return partial(_ratio, subject, "the " + _noun(base, alone), left, op, factor, base)
+        whole = "its " + _noun(base, True) if base.candle == left.candle and not alone else "the " + _noun(base, alone)
+        return partial(_ratio, subject, whole, left, op, factor, base)
     if _is_level(left) or _is_level(right):
         return partial(_position, subject, "the " + _noun(right, alone), left, op, right, right)
     return partial(_size, subject, left, op, right)
@@ -129,7 +139,7 @@ def _noun(value: Expression, alone: bool) -> str:
     if value.candle == BEFORE:
         return _EARLIER[op]
     if value.candle:
-        noun, candle = _NOUNS.get(op, op), candle_name(value.candle)
+        noun, candle = _NOUNS.get(op, op), _candle_name(value.candle)
         if alone:
             return noun
         return candle.replace("candle", noun) if op not in MOVES and candle.endswith("candle") else f"{candle}'s {noun}"
