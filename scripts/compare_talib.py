@@ -30,7 +30,7 @@ def _ends(spans: Spans, rules: Sequence[Rule]) -> IntArray:
 
 
 def _commonest_objection(model: RuleSet, rules: Sequence[Rule], candles: Candles, theirs: Spans) -> str:
-    """The condition that most often fails where only TA-Lib finds the pattern."""
+    """The condition that most often fails where TA-Lib finds the pattern, and we do not even find its shape."""
     rule = rules[0]
     if len(rules) > 1:  # twins fail alike, so one will do
         theirs = theirs[theirs.direction == rule.info.direction]
@@ -49,15 +49,19 @@ app = new_app()
 def main(prices: list[Path]) -> None:
     candles, model = Candles.join(load_prices(prices)), RuleSet(shipped_rules())
     ours, theirs = model.scan(candles), TaLib().scan(candles)
+    bare = RuleSet(shipped_rules(), shapes=True)
+    shapes = bare.scan(candles)
     print(f"{len(candles):,} bars\n")
-    print("| function | ours | TA-Lib's | of ours, in TA-Lib's | of TA-Lib's, in ours | our commonest objection |")
-    print("| --- | ---: | ---: | ---: | ---: | --- |")
+    print(
+        "| function | ours | TA-Lib's | ours that it finds | its that we find | with `--shapes` | commonest objection |"
+    )
+    print("| --- | ---: | ---: | ---: | ---: | ---: | --- |")
     for label, function in enumerate(theirs.names):
         if rules := rules_named(function):
             our_ends, found = _ends(ours, rules), theirs[theirs.label == label]
-            shared = np.isin(found.last, our_ends)
-            shares = _share(shared.sum(), len(our_ends)), _share(shared.sum(), len(found))
-            objection = _commonest_objection(model, rules, candles, found[~shared])
+            both, has_shape = np.isin(found.last, our_ends).sum(), np.isin(found.last, _ends(shapes, rules))
+            shares = _share(both, len(our_ends)), _share(both, len(found)), _share(has_shape.sum(), len(found))
+            objection = _commonest_objection(bare, rules, candles, found[~has_shape])
             print(f"| `{function}` | {len(our_ends):,} | {len(found):,} | {' | '.join(shares)} | {objection} |")
     print("\nWithout a rule:", ", ".join(f"`{name}`" for name in theirs.names if not rules_named(name)))
 

@@ -30,7 +30,7 @@ The `default` set holds those in **bold**. `candles` holds all but the last sect
 
 In each picture the pale candles lead up to the pattern. A direction is the one that the books give the pattern;
 it says nothing about what prices will do next. Aliases work wherever names do, in any spelling.
-Where the lists of conditions differ from TA-Lib's, [the comparison](talib.md) says how.
+[The comparison with TA-Lib](talib.md) says where the two differ.
 """
 
 

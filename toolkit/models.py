@@ -11,6 +11,7 @@ from toolkit.core.errors import InputError, UsageError
 from toolkit.learning.gaf.labeller import KIND, Labeller
 from toolkit.patterns.classic import Rules
 from toolkit.patterns.own_model import OwnModel
+from toolkit.patterns.rules.ruleset import RuleSet
 from toolkit.patterns.spans import Explainer, PatternModel
 from toolkit.patterns.talib import TaLib
 from toolkit.support.files import PathLike
@@ -40,7 +41,7 @@ def model_file(source: ModelSource | None) -> Path | None:
 
 def open_model(source: ModelSource, argument: str = "model") -> PatternModel | OnnxFile:
     """A series model, or else the opened file, which may hold a box detector. Errors name the `argument`."""
-    if isinstance(source, Rules | TaLib | Labeller | OwnModel):
+    if isinstance(source, RuleSet | TaLib | Labeller | OwnModel):
         return source
     if hasattr(source, "scan") and not isinstance(source, type):
         return OwnModel(source)

@@ -7,6 +7,7 @@ from support import after_downtrend, need, walk
 from toolkit.core.candles import Candles, mirrored
 from toolkit.patterns import classic
 from toolkit.patterns.confirmation import confirmation
+from toolkit.patterns.rules import search
 from toolkit.patterns.talib import TaLib
 
 LONG_FALL = (100, 100.1, 98.9, 99)
@@ -20,6 +21,8 @@ CASES = [
     ("hammer", [(100, 100.1, 99.1, 99.9)]),
     ("hammer", [(100, 100, 99.25, 100)]),  # exactly 0.75 tall
     ("inverted_hammer", [(100, 100.8, 99.85, 99.9)]),
+    ("bullish_engulfing", [LONG_FALL, (99, 100.1, 98.9, 100.05)]),  # a close past the first open is not piercing
+    (None, [(100, 100.35, 99.35, 100.35)]),  # the shadow is 65% of the range, but under twice the body
     (None, [(100, 100, 99.3, 100)]),  # too short
     (None, [(104, 104.1, 103.1, 103.9)]),  # a gap has undone the trend
 ]
@@ -59,15 +62,15 @@ def test_later_bars_never_change_a_label(seed, bars):
 @pytest.mark.parametrize("chunk", [1, 2, 17, 100])
 def test_a_pattern_is_found_across_chunks(monkeypatch, chunk):
     candles = Candles(walk(600).ohlc, np.arange(600) % 97 == 0)
-    monkeypatch.setattr(classic, "_CHUNK", len(candles))
+    monkeypatch.setattr(search, "CHUNK", len(candles))
     whole = classic.label_bars(candles)
     assert set(classic.LENGTHS[whole[whole >= 0]]) == {1, 2, 3}
-    monkeypatch.setattr(classic, "_CHUNK", chunk)
+    monkeypatch.setattr(search, "CHUNK", chunk)
     assert np.array_equal(classic.label_bars(candles), whole)
 
 
 def test_margins_agree_with_labels_across_chunks(monkeypatch):
-    monkeypatch.setattr(classic, "_CHUNK", 50)
+    monkeypatch.setattr(search, "CHUNK", 500)
     candles = walk(40_000)
     labels, margins = classic.label_bars(candles)[9:], classic.margins(candles.windows(np.arange(9, 40_000), 10))
     assert np.array_equal(labels >= 0, margins.max(1) >= 0)

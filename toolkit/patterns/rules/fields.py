@@ -17,7 +17,7 @@ _KEYS = (
     "direction", "candles", "when", "use", "description", "aliases", "sets", "twin", "twin_aliases", "shared_aliases",
 )  # fmt: skip
 _OTHER_KEYS = {"conditions": "when", "if": "when", "rules": "when", "bars": "candles", "length": "candles"}
-_DIRECTIONS = {name: direction for direction, name in DIRECTION_NAMES.items()}
+_DIRECTIONS: dict[str, int] = {name: direction for direction, name in DIRECTION_NAMES.items()}
 _NAME = re.compile(r"\w{1,60}")  # it becomes a column, a class and part of a file's name
 
 
@@ -73,7 +73,7 @@ def _one_line(text: str) -> str:
 
 def texts(key: str, given: object) -> list[str]:
     """A list of texts; a single one needs no brackets."""
-    items = given if isinstance(given, list) else [given]
+    items: list[Any] = given if isinstance(given, list) else [given]
     if not all(isinstance(item, str) for item in items):
         raise Mistake(f'`{key}` must be a list of texts in quotes, such as ["one", "another"]', key)
     return items

@@ -59,6 +59,8 @@ def toml_mistake(text: str, error: Exception) -> tuple[int, str]:
         return 1, "this is not a rule file: it has a number too long or brackets too deep to read"
     number = min(int(place[1] or len(lines)), len(lines))
     line, problem = lines[number - 1].strip(), str(error)[: place.start()]
+    if line.startswith("```"):
+        return number, "remove the lines of backticks that were pasted with the rules"
     if any(quote in line for quote in _CURLY_QUOTES):
         return number, 'it has curly quotes, as word processors write; use straight ones (")'
     if heading := re.fullmatch(r"\[\s*(\w+(?: +\w+)+)\s*\]", line):

@@ -42,7 +42,10 @@ _SLIPS = [  # what to say of text that cannot be a condition
     (r"\[", "candles are named by letters, oldest first, such as `a.close` and `b.close`"),
     (r"\*\*|\^|//", "the only arithmetic is + - * /"),
     (r"[^A-Za-z0-9_ .,()<>=!+*/-]", "it may hold only terms, numbers, + - * /, comparisons and brackets"),
-    (r"\b\d[\d.]*(?![eE][-+]?\d)(?:[A-Za-z_]| R\b| [a-z]\.)|\d[eE][-+]?\d+[A-Za-z_]", "put `*` between a number and a term, as in `2 * R`"),
+    (
+        r"\b\d[\d.]*(?![eE][-+]?\d)(?:[A-Za-z_]| R\b| [a-z]\.)|\d[eE][-+]?\d+[A-Za-z_]",
+        "put `*` between a number and a term, as in `2 * R`",
+    ),
 ]
 _ANY_SLIP = re.compile("|".join(pattern for pattern, _ in _SLIPS))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -100,7 +101,7 @@ class Rule:
         return "\n".join(lines) + "\n"
 
 
-def _toml(value: str | tuple[str, ...]) -> str:
+def _toml(value: str | Sequence[str]) -> str:
     return json.dumps(value, ensure_ascii=False)  # which is TOML too, for printable text and lists of it
 
 

@@ -85,16 +85,17 @@ class RuleSet:
 
     def _found_in(self, chunk: Chunk) -> tuple[IntArray, IntArray, IntArray]:
         """Each pattern's label, last bar and bars of context."""
-        labels, ends = [], []
+        labels: list[IntArray] = []
+        ends: list[IntArray] = []
         for order, queries in self._contests.items():
             winners = chunk.winners(queries)
             won = np.flatnonzero(winners >= 0)
             prizes = self._prizes[order].take(winners.take(won))
             labels.append(prizes[prizes >= 0])
             ends.append(won[prizes >= 0])
-        for label, query in self._alone.items():
+        for own_label, query in self._alone.items():
             ends.append(chunk.ends(query))
-            labels.append(np.full(len(ends[-1]), label))
+            labels.append(np.full(len(ends[-1]), own_label))
         last = np.concatenate(ends)
         by_bar = np.argsort(last.astype(np.min_scalar_type(chunk.count)), kind="stable")  # short keys sort by radix
         label, last = np.concatenate(labels).take(by_bar), last.take(by_bar)
