@@ -7,7 +7,7 @@ import warnings
 
 import numpy as np
 import pytest
-from support import after_downtrend, walk
+from support import ROOT, after_downtrend, walk
 
 from toolkit.core.candles import Candles, mirrored
 from toolkit.core.errors import InputError
@@ -181,6 +181,11 @@ def test_files_as_editors_save_them(tmp_path, encoding, newline):
     assert read_rule_file(tmp_path / "mine.toml") == parse_rules(FILE)
     with pytest.raises(InputError, match="absent.toml"):
         read_rule_file(tmp_path / "absent.toml")
+
+
+def test_the_manuals_rule_files_are_read():
+    files = re.findall(r"```toml\n(.*?)```", (ROOT / "docs" / "rules.md").read_text(encoding="utf-8"), re.S)
+    assert [len(parse_rules(text)) for text in files] == [3, 2]
 
 
 def random_length(rng, depth):
