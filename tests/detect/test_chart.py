@@ -137,7 +137,7 @@ def test_a_pattern_that_is_still_forming_is_provisional(chart):
 
 
 def test_heikin_ashi_needs_asking_for(caplog):
-    (chart,) = detect.read_charts(picture(heikin_ashi(walk(60, seed=12).ohlc)))
+    (chart,) = detect.read_charts(picture(heikin_ashi(walk(60, seed=14).ohlc)))
     assert chart.kind == "heikin_ashi" and not detect.find_patterns(chart) and "heikin_ashi=True" in caplog.text
     assert detect.find_patterns(chart, heikin_ashi=True)
 

@@ -81,13 +81,14 @@ def test_several_charts_stay_apart(detector):
 @pytest.mark.parametrize("cover", [(255, 255, 255), (190, 190, 200)], ids=["erased", "dialog"])
 @pytest.mark.parametrize("hidden", [1, 9])
 def test_no_pattern_spans_hidden_candles(detector, cover, hidden):
-    image = drawn().image.copy()
+    bars = walk(60, seed=5)
+    image = drawn(bars).image.copy()
     image[:, 30 * 12 : (30 + hidden) * 12] = cover
     result = detector(image)
     assert list(map(len, result.charts)) == [60 - hidden] and "hidden" in result.warnings[0]
     assert all(pattern.last < 30 or pattern.first >= 37 for pattern in result.patterns)
     # Read as one unbroken series, the same candles do have a pattern that rests on both sides of the gap.
-    joined = Candles(np.delete(BARS.ohlc, np.s_[30 : 30 + hidden], axis=1))
+    joined = Candles(np.delete(bars.ohlc, np.s_[30 : 30 + hidden], axis=1))
     assert any(last >= 30 and first < 37 for _, first, last in true_spans(joined))
     assert {span for span in true_spans(joined) if span[2] < 30} <= spans(result) != set()
 
