@@ -50,6 +50,7 @@ def margins(windows: FloatArray) -> FloatArray:
 class Rules(RuleSet):
     """The classic 14, as a pattern model."""
 
+    names = NAMES
     label_windows = staticmethod(label_windows)
 
     def __init__(self) -> None:
