@@ -1,0 +1,194 @@
+"""The two straight sides that hold a stretch of candles, and how closely the candles keep to them."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from toolkit.core.arrays import FloatArray, IntArray
+from toolkit.patterns.figures.candidates import SHARE, Candidates, Drawing
+from toolkit.patterns.limits import TOLERANCE, Limit
+from toolkit.patterns.swings import Bars, Swings
+
+SLICES = 12  # the sides are fitted to the extremes of this many parts, so a long figure costs no more than a short one
+_HALF = SLICES // 2
+OUTWARDS = np.array([[1], [-1]])  # turns the lower side over, so that both are seen from the inside
+NO_TOUCH = 0.6  # in heights: the gap that is counted where a side has no further turn
+TOUCH = 0.1  # in heights: a turn this close to a side touches it
+_LEAST = 1e-30  # a height in price that 32 bits can still divide by
+MAX_POINTS = 9  # the closest touches are a figure's points
+
+
+def slopes(side: str, way: str, at_least: float) -> Limit:
+    """That the upper or lower side should rise or fall."""
+    says = f"the {{{side}_side}} {{way}}s by {{}} of its width"
+    return Limit(f"{{{side}_side}} {{{way}}}s", f"{side}_{way}", says, at_least, way=way, **SHARE)
+
+
+def is_flat(side: str, at_most: float) -> Limit:
+    says = f"the {{{side}_side}} tilts by {{}} of its width"
+    return Limit(f"flat {{{side}_side}}", f"{side}_tilt", says, at_most=at_most, **SHARE)
+
+
+def sides_are(name: str, at_least: float = -np.inf, at_most: float = np.inf) -> Limit:
+    """That they should converge, diverge or be parallel."""
+    return Limit(f"{name} sides", "narrowing", "it ends {} as wide as it starts", at_least, at_most, style=".0%")
+
+
+def fills_sides(at_least: float) -> Limit:
+    return Limit("fills its sides", "filling", "the candles fill {} of the room between its sides", at_least, **SHARE)
+
+
+def ends_of_sides(bars: Bars, swings: Swings) -> Swings:
+    """Where a figure with sides may end: on a swing, or just before a close outside the last three candles."""
+    bar = np.arange(bars.count)
+    highest, lowest = bars.extremes(bars.back(bar, 2), bar)
+    following = bars.close[bars.ahead(bar, 1)]
+    return swings.turns(bars, also=(following > highest) | (following < lowest))
+
+
+class Sided(Candidates):
+    """Arrays that start with 2 hold the upper side and then the lower.
+
+    Distances are in heights of the figure, outwards from its middle. Times run from 0 at its first bar to 1 at its last.
+    """
+
+    AFTERMATH = np.array([2, 5, 15])  # leaves three bars in which a later end of the same figure may prove better
+
+    @cached_property
+    def centre(self) -> FloatArray:
+        return (self.extremes[0] + self.extremes[1]) / 2
+
+    def outwards(self, prices: FloatArray) -> FloatArray:
+        """(2, n) prices, of which the first row is seen against the upper side, as distances."""
+        return (prices - self.centre) * OUTWARDS / self.price_height
+
+    def outer_bars(self) -> IntArray:
+        """The highest bar of each slice, and the highest of its mirror image, (2, slices, n)."""
+        return self.bars.extreme_bars(*self.slices(SLICES))
+
+    @cached_property
+    def _outer_points(self) -> FloatArray:
+        """32 bits are enough for shares of its height and length, and twice as quick."""
+        bars, points = self.outer_bars(), np.empty((2, 2, SLICES, len(self)), np.float32)
+        points[0] = bars - np.array([self.first, self.bars.flipped(self.first)])[:, None]
+        points[1] = self.bars.high.take(bars) - (self.centre * OUTWARDS)[:, None]
+        points /= np.array([self.length - 1, np.maximum(self.price_height, _LEAST)], np.float32)[:, None, None]
+        return points
+
+    @property
+    def times(self) -> FloatArray:
+        """When the outer bars come."""
+        return self._outer_points[0]
+
+    @property
+    def outline(self) -> FloatArray:
+        """How far they reach."""
+        return self._outer_points[1]
+
+    @cached_property
+    def slopes(self) -> FloatArray:
+        """Each side is the edge of the convex hull that spans the middle: the closest line that no candle crosses."""
+        slopes = np.full((2, len(self)), np.inf, np.float32)
+        for left in range(_HALF):
+            rise = self.outline[:, _HALF:] - self.outline[:, left, None]
+            rise /= np.maximum(self.times[:, _HALF:] - self.times[:, left, None], TOLERANCE)
+            np.minimum(slopes, rise.max(1), out=slopes)
+        return slopes
+
+    @property
+    def levelled(self) -> FloatArray:
+        """The outline, less the slopes of the sides."""
+        return self.outline - self.slopes[:, None] * self.times
+
+    @cached_property
+    def starts(self) -> FloatArray:
+        """Where the sides are at the first bar."""
+        return self.levelled.max(1)
+
+    @cached_property
+    def gaps(self) -> FloatArray:
+        """By how much each slice falls short of each side, (2, slices, n)."""
+        return self.starts[:, None] - self.levelled
+
+    @cached_property
+    def widths(self) -> FloatArray:
+        """From side to side, at the first bar and at the last."""
+        start = self.starts.sum(0)
+        return np.maximum(np.array([start, start + self.slopes.sum(0)]), 0.01)
+
+    @cached_property
+    def upper_rise(self) -> FloatArray:
+        return self.slopes[0] / self.widths.max(0)
+
+    @cached_property
+    def lower_rise(self) -> FloatArray:
+        return -self.slopes[1] / self.widths.max(0)
+
+    @property
+    def upper_fall(self) -> FloatArray:
+        return -self.upper_rise
+
+    @property
+    def upper_tilt(self) -> FloatArray:
+        return abs(self.upper_rise)
+
+    @property
+    def lower_tilt(self) -> FloatArray:
+        return abs(self.lower_rise)
+
+    @cached_property
+    def narrowing(self) -> FloatArray:
+        return self.widths[1] / self.widths[0]
+
+    @cached_property
+    def filling(self) -> FloatArray:
+        return 1 - self.gaps.sum((0, 1)) / (_HALF * self.widths.sum(0))
+
+    @cached_property
+    def end_gaps(self) -> FloatArray:
+        """From the first candle to the nearer side, and from the last."""
+        first = self.starts - self.outwards(np.array([self.bars.high[self.first], self.bars.low[self.first]]))
+        last = self.starts - self.outwards(np.array([self.bars.high[self.last], self.bars.low[self.last]]))
+        return np.array([first.min(0), (last + self.slopes).min(0)])
+
+    @property
+    def end_gap(self) -> FloatArray:
+        return self.end_gaps.max(0)
+
+    def turn_gaps(self) -> FloatArray:
+        """The gaps of the slices that come closer than their neighbours; NO_TOUCH for the rest."""
+        closer = self.gaps[:, 1:] < self.gaps[:, :-1] - TOLERANCE
+        is_turn = np.ones(self.gaps.shape, bool)
+        is_turn[:, 1:] = closer
+        is_turn[:, :-1] &= ~closer
+        return np.maximum(self.gaps, ~is_turn * np.float32(NO_TOUCH))
+
+    @cached_property
+    def touches(self) -> FloatArray:
+        """The gaps of the second to fifth closest turns, (2, 4, n). The closest always lies on its side."""
+        return np.sort(self.turn_gaps(), axis=1)[:, 1:5]
+
+    @property
+    def fifth_touch(self) -> FloatArray:
+        return np.maximum(self.touches[:, 1].min(0), self.touches[:, 0].max(0))
+
+    def beyond_sides(self, prices: FloatArray, time: FloatArray | float) -> FloatArray:
+        """How far (2, n) prices lie outside the sides at some time, in mean ranges."""
+        return (self.outwards(prices) - self.starts - self.slopes * time) * self.height
+
+    def drawing(self, shape: IntArray) -> Drawing:
+        """The upper side comes first."""
+        ends = np.array([self.first, self.last])
+        reach = np.stack([self.starts, self.starts + self.slopes], axis=1)  # (2 sides, 2 ends, n)
+        bounds = self.centre + reach * OUTWARDS[:, None] * self.price_height
+
+        gaps = self.turn_gaps().reshape(2 * SLICES, -1)
+        highest, lowest = self.outer_bars()
+        bars = np.concatenate([highest, self.bars.flipped(lowest)])
+        prices = np.concatenate([self.bars.high[bars[:SLICES]], self.bars.low[bars[SLICES:]]])
+        is_point = gaps <= np.minimum(np.sort(gaps, axis=0)[MAX_POINTS - 1], TOUCH) + TOLERANCE
+        points = np.where(is_point, np.array([bars, prices]), np.nan)
+        oldest_first = points[0].argsort(axis=0, kind="stable")[:MAX_POINTS]
+        return Drawing(points[:, oldest_first, np.arange(len(self))], np.array([[ends, ends], bounds]), bounds)
