@@ -1,15 +1,18 @@
 """Rebuild a shipped model from a folder of price files.
 
 python scripts/rebuild_weights.py reader PRICES --work work
+python scripts/rebuild_weights.py figures PRICES --marks MARKS --work work
 
-The result is work/NAME.onnx. Measure it, and copy it to weights/ only if it is better.
+The result is work/NAME.onnx, or work/figures.npz. Measure it, and copy it to weights/ only if it is better.
 Each model trains on one core, keeps checkpoints in --work, and carries on after a kill.
 """
 
+import math
 from pathlib import Path
 from typing import Annotated
 
 import cv2
+import numpy as np
 import torch
 from typer import Argument, Option
 
@@ -22,9 +25,12 @@ from render.dataset.settings import Rendering
 from render.dataset.writing import draw_dataset
 from toolkit.core.candles import Candles
 from toolkit.core.errors import UsageError
+from toolkit.learning.figure_quality import fit_quality
 from toolkit.learning.gaf.fitting import fit_to_rules
 from toolkit.learning.gaf.settings import Fitting
+from toolkit.learning.marks import read_marks
 from toolkit.patterns.classic import Rules
+from toolkit.patterns.figures.quality import save_curves
 from toolkit.prices.loading import load_prices
 from toolkit.prices.splits import split_by_time
 from toolkit.support.console import new_app, run
@@ -48,18 +54,24 @@ def lite(series: list[Candles], work: Path) -> None:
 
 @app.command(no_args_is_help=True)
 def rebuild(
-    name: Annotated[str, Argument(help="spotter, reader, gaf or lite.")],
+    name: Annotated[str, Argument(help="spotter, reader, gaf, lite or figures.")],
     prices: list[Path],
     work: Annotated[Path, Option(help="For checkpoints and the result.")],
+    marks: Annotated[Path | None, Option(help="For figures: the marked figures of those prices.")] = None,
 ) -> None:
     """Rebuild a shipped model."""
-    if name not in (*FINDER_STEPS, "gaf", "lite"):
-        raise UsageError("the shipped models are spotter, reader, gaf and lite")
+    if name not in (*FINDER_STEPS, "gaf", "lite", "figures"):
+        raise UsageError("the shipped models are spotter, reader, gaf, lite and figures")
+    if (name == "figures") != (marks is not None):
+        raise UsageError("figures needs --marks, and no other model takes them")
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     work.mkdir(parents=True, exist_ok=True)
     series = load_prices(prices)
-    if name == "gaf":
+    if marks:
+        marked = read_marks(marks, series, longest=math.inf)
+        save_curves(fit_quality(marked, np.random.default_rng(0)), work / "figures.npz")
+    elif name == "gaf":
         report = fit_to_rules(split_by_time(series, 0.05, 0), work / "gaf.onnx", Fitting(steps=16_000))
         print_table(*report.table())
     elif name == "lite":

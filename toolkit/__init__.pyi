@@ -1,11 +1,13 @@
 from .api.fitting import attack, fit
 from .api.scanning import scan
+from .api.scoring import score
 from .api.series import convert, extrapolate
 from .api.signalling import signals
 from .core.candles import Candles
 from .core.errors import InputError
 from .core.spans import Condition, Spans
 from .learning.gaf.reports import AttackReport, LabellerReport
+from .learning.span_scores import SpanScores
 from .patterns.spans import PatternModel
 from .prices.settings import Reading
 
@@ -17,11 +19,13 @@ __all__ = [
     "LabellerReport",
     "PatternModel",
     "Reading",
+    "SpanScores",
     "Spans",
     "attack",
     "convert",
     "extrapolate",
     "fit",
     "scan",
+    "score",
     "signals",
 ]

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from toolkit.cli import learn, options
+from toolkit.cli import learn, options, score
 from toolkit.core.errors import UsageError
 from toolkit.core.spans import DEFAULT_CONFIDENCE
 from toolkit.prices.settings import Reading
@@ -108,6 +108,7 @@ def extrapolate(
 
 app.command()(learn.fit)
 app.command()(learn.attack)
+app.command()(score.score)
 
 
 def main() -> None:

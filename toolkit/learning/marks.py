@@ -23,7 +23,7 @@ from toolkit.prices.splits import market
 from toolkit.prices.tables import plain
 from toolkit.prices.times import parse_times
 
-MAX_LENGTH = 73
+MAX_LENGTH = 73  # bars: the most that fit the GAF CNN's largest window, with their context
 _HEADERS = {
     "start": ("start", "first", "from"), "end": ("end", "last", "to"),
     "name": ("name", "pattern", "label"), "symbol": ("symbol", "ticker"), "version": ("version",),
@@ -103,7 +103,9 @@ def _bars(cells: pd.Series, candles: Candles, date_order: str | None) -> Array:
     return bars
 
 
-def _spans(rows: pd.DataFrame, candles: Candles, names: tuple[str, ...], date_order: str | None) -> Spans:
+def _spans(
+    rows: pd.DataFrame, candles: Candles, names: tuple[str, ...], date_order: str | None, longest: float
+) -> Spans:
     if rows.empty:
         return Spans.empty(names)
     cells = pd.Series(rows[["start", "end"]].to_numpy().ravel(), dtype=str)
@@ -111,7 +113,7 @@ def _spans(rows: pd.DataFrame, candles: Candles, names: tuple[str, ...], date_or
     faults = {
         f"matches no bar of {candles.symbol or 'the prices'}": (first < 0) | (last < 0),
         "ends before it starts": last < first,
-        f"is longer than the limit of {MAX_LENGTH} bars": last - first >= MAX_LENGTH,
+        f"is longer than the limit of {longest} bars": last - first >= longest,
     }
     for fault, wrong in faults.items():
         if wrong.any():
@@ -132,7 +134,7 @@ def _owner(symbol: str, series: Sequence[Candles]) -> int:
     raise InputError(f"the symbol {symbol!r} is not one of {', '.join(c.symbol for c in series[:40])}")
 
 
-def _read(path: Path, series: Sequence[Candles], date_order: str | None) -> list[Marked]:
+def _read(path: Path, series: Sequence[Candles], date_order: str | None, longest: float) -> list[Marked]:
     rows = _rows(path)
     if "version" in rows and (rows.pop("version").dropna() != "1").any():
         raise InputError("it is in a newer marks format; upgrade Candlesight to use it")
@@ -149,13 +151,16 @@ def _read(path: Path, series: Sequence[Candles], date_order: str | None) -> list
     owners = np.zeros(len(rows), int)
     if "symbol" in rows and (len(series) > 1 or rows["symbol"].nunique() > 1):
         owners = rows["symbol"].map({s: _owner(s, series) for s in rows["symbol"].dropna().unique()}).to_numpy()
-    found = [_spans(rows[owners == n], candles, names, date_order) for n, candles in enumerate(series)]
+    found = [_spans(rows[owners == n], candles, names, date_order, longest) for n, candles in enumerate(series)]
     return [Marked(c, spans, _searched(len(c), spans)) for c, spans in zip(series, found, strict=True)]
 
 
-def read_marks(path: Path, series: Sequence[Candles], date_order: str | None = None) -> list[Marked]:
+def read_marks(
+    path: Path, series: Sequence[Candles], date_order: str | None = None, longest: float = MAX_LENGTH
+) -> list[Marked]:
+    """The marks of each series. One of more than `longest` bars is refused: by default, what the GAF CNN cannot learn."""
     try:
-        return _read(path, series, date_order)
+        return _read(path, series, date_order, longest)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
