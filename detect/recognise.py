@@ -11,14 +11,19 @@ from detect.yolo.model import BoxDetector
 from render.draw.plain import draw_plain
 from render.draw.styles import named_style
 from toolkit.core.arrays import IntArray
-from toolkit.core.spans import Spans
+from toolkit.core.candles import Candles
+from toolkit.core.spans import Spans, span_iou
 from toolkit.learning.gaf.labeller import Labeller
 from toolkit.patterns.directions import directions_of
+from toolkit.patterns.figures import Figures
 from toolkit.patterns.own_model import OwnModel
 from toolkit.patterns.spans import PatternModel
+from toolkit.patterns.structure import Structure
 
 _READINGS = 100  # a rule says only yes or no, so its confidence comes in steps of one reading
 _FEW_READINGS = 12  # for a CNN, whose own confidence is graded already, and for users' models, which may be slow
+_SWING_READINGS = 4  # noisy ones beside the best, for what is built on swings: each costs a whole scan
+_SAME_IOU = 0.4  # in bars; a tie between two highs moves such a pattern's end, but does not make it another
 _READINGS_TO_REDRAW = 8
 _STRIDE = 2  # candles from one redrawn window to the next
 _MAX_CONFIDENCE = 0.995  # no reading of pixels is certain
@@ -34,8 +39,24 @@ def _averaged(opinions: Spans, looks: IntArray) -> Spans:
     return replace(distinct, confidence=np.minimum(total / looks[distinct.last], _MAX_CONFIDENCE))
 
 
+def _scan_swings(model: Figures | Structure, chart: Chart) -> Spans:
+    """Each pattern as the best reading shows it, or else as the first noisy one that has it."""
+    size, count = len(chart), _SWING_READINGS + 1
+    opinions = model.scan(Candles.join([chart.as_candles(), chart.noisy_readings(_SWING_READINGS)]))
+    reading = opinions.last // size
+    opinions = opinions.shifted(-reading * size)
+    first, last, label = opinions.first, opinions.last, opinions.label
+    agree = (label[:, None] == label) & (span_iou(first[:, None], last[:, None], first, last) >= _SAME_IOU)
+    seen_in = agree @ (reading[:, None] == np.arange(count))  # (opinions, readings)
+    is_new = seen_in.argmax(1) == reading
+    found = replace(opinions, confidence=np.minimum(seen_in.mean(1), _MAX_CONFIDENCE))[is_new]
+    return found[found.last.argsort(kind="stable")]
+
+
 def scan_chart(model: PatternModel, chart: Chart) -> Spans:
     """A pattern's confidence is how often it survives the errors that the finder expects of itself."""
+    if isinstance(model, Figures | Structure):
+        return _scan_swings(model, chart)
     count, size = _FEW_READINGS if isinstance(model, Labeller | OwnModel) else _READINGS, len(chart)
     readings = chart.noisy_readings(count)
     if isinstance(model, OwnModel):  # it may judge a candle by the whole series, so it gets one reading at a time
