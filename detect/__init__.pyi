@@ -1,7 +1,7 @@
 from .chart import Chart
 from .chart_reading import read_charts
 from .cli.train import train_command
-from .detector import Detection, Detector, find_patterns
+from .detector import Detection, Detector, explain, find_patterns
 from .journal.journal import update_journal
 from .pattern import Pattern
 from .results import ImageRecord, Result
@@ -22,6 +22,7 @@ __all__ = [
     "Result",
     "TrainedDetector",
     "evaluate",
+    "explain",
     "find_images",
     "find_patterns",
     "read_charts",

@@ -19,8 +19,9 @@ from detect.yolo.model import BoxDetector
 from toolkit.core.arguments import check_jobs, check_number, check_switches, check_text, option, wrong_type
 from toolkit.core.errors import InputError, UsageError
 from toolkit.core.spans import DEFAULT_CONFIDENCE, DIRECTION_NAMES
-from toolkit.models import ModelSource, explainer_for, open_model
-from toolkit.patterns.directions import direction_of
+from toolkit.models import ModelSource, context_needed, explainer_for, open_model
+from toolkit.patterns.explanation import Explanation, explain_bar
+from toolkit.patterns.selection import Choice, Patterns, chosen_among
 from toolkit.patterns.spans import PatternModel
 from toolkit.support.console import log
 from toolkit.support.onnx_file import OnnxFile
@@ -41,6 +42,9 @@ class Detection:
     up: str | None = None  # what rising candles look like: a colour, "hollow" or "filled"
     heikin_ashi: bool = False  # report patterns in Heikin-Ashi charts too
     prices: bool = False  # read the price axis
+    patterns: Patterns = None  # sets, names and rule files; None is the default set, or all that a learnt model knows
+    shapes: bool = False  # drop the rules' conditions on what came before
+    min_quality: float | None = None  # leave out poorer figures; None is 0.05, and 0.45 for the default set
 
     def __post_init__(self) -> None:
         check_switches(direct=self.direct, heikin_ashi=self.heikin_ashi, prices=self.prices)
@@ -48,17 +52,25 @@ class Detection:
         check_text("up", self.up, "red")
         if self.last is not None:
             check_number("last", self.last, 1, whole=True)
+        object.__setattr__(self, "patterns", self.choice.patterns)
+
+    @property
+    def choice(self) -> Choice:
+        return Choice(self.patterns, self.shapes, self.min_quality)
 
 
 def _open(settings: Detection) -> PatternModel | BoxDetector:
-    model = open_model(settings.model)
-    return BoxDetector(model) if isinstance(model, OnnxFile) else model
+    model = open_model(settings.model, settings.choice, "default")
+    if not isinstance(model, OnnxFile):
+        return model
+    detector = BoxDetector(model)
+    return detector.only(chosen_among(settings.choice, detector.names, model.path.stem))
 
 
-def _context(model: PatternModel | BoxDetector) -> int:
+def _context(model: PatternModel | BoxDetector) -> tuple[int, str]:
     if isinstance(model, BoxDetector):
-        return model.charts.context if model.charts else 0
-    return model.context
+        return model.charts.context if model.charts else 0, ""
+    return context_needed(model)
 
 
 def _patterns_in(chart: Chart, model: PatternModel | BoxDetector, settings: Detection) -> list[Pattern]:
@@ -78,16 +90,48 @@ def _doubts(chart: Chart, model: PatternModel | BoxDetector, settings: Detection
         yield f"it is unclear which candles rise; say with {option('up')}"
     if chart.breaks.any():
         yield "some candles are hidden or cut off, and no pattern spans them"
-    if len(chart) <= _context(model):
-        yield f"a pattern needs {_context(model)} candles before it, and there are too few"
+    context, advice = _context(model)
+    if len(chart) <= context:
+        yield f"a pattern needs {context} candles before it, and there are too few{advice}"
     if chart.why_no_prices:
         yield f"no prices: {chart.why_no_prices}"
+
+
+def _check_chart(chart: object) -> None:
+    if not isinstance(chart, Chart):
+        raise wrong_type("chart", "one Chart, such as read_charts(image)[0]", chart)
+
+
+def explain(
+    chart: Chart,
+    at: int = -1,
+    name: str | None = None,
+    *,
+    patterns: Patterns = None,
+    shapes: bool = False,
+    min_quality: float | None = None,
+) -> Explanation:
+    """Say why patterns end on candle `at` of a chart, or why not. The rest is as in `toolkit.explain`.
+
+    It judges the likeliest reading, so a pattern within a pixel of a limit may be judged otherwise than it was found.
+
+    >>> import detect
+    >>> chart = detect.read_charts(detect.find_images()[0])[0]
+    >>> detect.explain(chart, 31, "morning star")[0].found
+    True
+    """
+    _check_chart(chart)
+    check_number("at", at, -len(chart), len(chart) - 1, whole=True)
+    return explain_bar(chart.as_candles(), at % len(chart), name, Choice(patterns, shapes, min_quality))
 
 
 def find_patterns(
     chart: Chart,
     model: ModelSource = "rules",
     *,
+    patterns: Patterns = None,
+    shapes: bool = False,
+    min_quality: float | None = None,
     min_confidence: float = DEFAULT_CONFIDENCE,
     heikin_ashi: bool = False,
 ) -> list[Pattern]:
@@ -101,9 +145,15 @@ def find_patterns(
     >>> [(p.first, p.last, p.direction) for p in detect.find_patterns(chart) if p.name == "morning_star"]
     [(29, 31, 'bullish')]
     """
-    if not isinstance(chart, Chart):
-        raise wrong_type("chart", "one Chart, such as read_charts(image)[0]", chart)
-    settings = Detection(model, min_confidence=min_confidence, heikin_ashi=heikin_ashi)
+    _check_chart(chart)
+    settings = Detection(
+        model,
+        min_confidence=min_confidence,
+        heikin_ashi=heikin_ashi,
+        patterns=patterns,
+        shapes=shapes,
+        min_quality=min_quality,
+    )
     opened = _open(settings)
     if isinstance(opened, BoxDetector) and opened.charts is None:
         raise UsageError(f"{model} reads pixels, not candles; give the image to Detector(Detection(model=...))")
@@ -170,10 +220,11 @@ class Detector:
         boxes = boxes[boxes.confidence >= self.settings.min_confidence]
         boxes = boxes[np.argsort(boxes.xyxy[:, 2], kind="stable")]
         newest = (1 - _NEWEST_SHARE) * image.shape[1]
-        rows = zip(boxes.names, boxes.confidence.tolist(), boxes.xyxy.round(2).tolist(), strict=True)
+        signs = self.model.directions()[boxes.label].tolist()
+        rows = zip(boxes.names, boxes.confidence.tolist(), boxes.xyxy.round(2).tolist(), signs, strict=True)
         patterns = tuple(
-            Pattern(name, round(sure, 4), tuple(box), box[2] > newest, direction=DIRECTION_NAMES[direction_of(name)])
-            for name, sure, box in rows
+            Pattern(name, round(sure, 4), tuple(box), box[2] > newest, direction=DIRECTION_NAMES[sign])
+            for name, sure, box, sign in rows
         )
         return Result(file_of(source), "ok", self.names, patterns=patterns, image=image, read_whole=True)
 
@@ -192,7 +243,7 @@ class Detector:
                 kept.append(pattern.in_chart(number, candles_before))
             candles_before += len(chart)
         all_scanned = settings.heikin_ashi or all(chart.kind != "heikin_ashi" for chart in charts)
-        long_enough = any(len(chart) > _context(self.model) for chart in charts)
+        long_enough = any(len(chart) > _context(self.model)[0] for chart in charts)
         return Result(
             file, "ok", self.names, warnings=tuple(warnings), patterns=tuple(patterns), charts=tuple(charts),
             image=read.image, earlier=tuple(earlier), read_whole=not read.reason and all_scanned and long_enough,

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from detect.chart import Chart
-from toolkit.core.arrays import FloatArray
-from toolkit.core.spans import DIRECTION_NAMES, Direction, Spans
+from render.annotation import Annotation, Lines, Outline, pixel_shapes
+from render.geometry import Rect
+from toolkit.core.spans import DIRECTION_NAMES, DIRECTION_SIGNS, Direction, Spans
 from toolkit.patterns.confirmation import confirmation
 from toolkit.patterns.spans import Explainer
 
@@ -17,7 +18,7 @@ PATTERN_COLUMNS = (
     "name", "confidence", "left", "top", "right", "bottom", "chart", "first", "last", "confirmed", "provisional",
     "direction", "known_at", "quality",
 )  # fmt: skip
-Point = tuple[float, float]  # x and y, in pixels
+_SURE = 0.9  # a label shows only a lower confidence, to stay short
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,17 @@ class Pattern:
     quality: float | None = None  # how good an example a figure is, from 0 to 1
     points: tuple[int, ...] | None = None  # the candles of a figure's swings
     breakout: int | None = None  # the candle that closed beyond a figure's lines
-    outline: tuple[Point, ...] = field(default=(), repr=False)  # its points, in pixels
-    lines: tuple[tuple[Point, Point], ...] = field(default=(), repr=False)  # its neckline or sides, in pixels
+    outline: Outline = field(default=(), repr=False)  # its points, in pixels
+    lines: Lines = field(default=(), repr=False)  # its neckline or sides, in pixels
     explanation: tuple[str, ...] = field(default=(), repr=False)  # a sentence for each condition
 
     @property
     def caption(self) -> str:
-        return f"{self.name.replace('_', ' ')} {self.confidence:.2f}" + " (provisional)" * self.provisional
+        doubt = f" {self.confidence:.2f}" if self.confidence < _SURE else ""
+        return self.name.replace("_", " ") + doubt + " (provisional)" * self.provisional
+
+    def annotation(self) -> Annotation:
+        return Annotation(self.caption, DIRECTION_SIGNS[self.direction], Rect(*self.box), self.outline, self.lines)
 
     def row(self) -> list[Any]:
         """The cells under PATTERN_COLUMNS."""
@@ -65,19 +70,13 @@ class Pattern:
         return replace(self, chart=chart, points=points, **moved)
 
 
-def _in_pixels(chart: Chart, points: FloatArray) -> FloatArray:
-    """From (..., 2) bars and heights to x and y."""
-    x = np.interp(points[..., 0], np.arange(len(chart)), chart.candles.x)
-    return np.stack([x, chart.image_size[1] - points[..., 1]], axis=-1).round(2)
-
-
 def placed_patterns(chart: Chart, spans: Spans, explainer: Explainer) -> list[Pattern]:
     """The spans that a model found in `chart.as_candles()`, with their pixels and their reasons."""
     candles, newest = chart.as_candles(), len(chart) - 1
     boxes = chart.candles.boxes(spans.first, spans.last, *chart.image_size).round(2).tolist()
     settled, confirmed = confirmation(candles, spans)
     settled &= spans.known_at + 1 < newest  # the newest candle may still be forming, so it confirms nothing
-    outlines, lines = _in_pixels(chart, spans.points), _in_pixels(chart, spans.lines)
+    shapes = pixel_shapes(spans, chart.candles, candles.ohlc)
     patterns = []
     for n, conditions in enumerate(explainer.explain(candles, spans)):
         pattern = Pattern(
@@ -96,8 +95,8 @@ def placed_patterns(chart: Chart, spans: Spans, explainer: Explainer) -> list[Pa
             quality=None if np.isnan(spans.quality[n]) else round(float(spans.quality[n]), 4),
             points=tuple(int(bar) for bar in spans.points[n, :, 0] if not np.isnan(bar)) or None,
             breakout=None if np.isnan(spans.breakout[n]) else int(spans.breakout[n]),
-            outline=tuple((x, y) for x, y in outlines[n].tolist() if not np.isnan(y)),
-            lines=tuple((tuple(a), tuple(b)) for a, b in lines[n].tolist() if not np.isnan(a[1])),
+            outline=shapes[n][0],
+            lines=shapes[n][1],
             explanation=tuple(condition.text for condition in conditions),
         )
         patterns.append(pattern)

@@ -14,9 +14,9 @@ from toolkit.core.arrays import IntArray
 from toolkit.core.candles import Candles
 from toolkit.core.spans import Spans, span_iou
 from toolkit.learning.gaf.labeller import Labeller
-from toolkit.patterns.directions import directions_of
 from toolkit.patterns.figures import Figures
 from toolkit.patterns.own_model import OwnModel
+from toolkit.patterns.pattern_set import PatternSet, Subset
 from toolkit.patterns.spans import PatternModel
 from toolkit.patterns.structure import Structure
 
@@ -55,6 +55,10 @@ def _scan_swings(model: Figures | Structure, chart: Chart) -> Spans:
 
 def scan_chart(model: PatternModel, chart: Chart) -> Spans:
     """A pattern's confidence is how often it survives the errors that the finder expects of itself."""
+    if isinstance(model, PatternSet):
+        return model.joined([scan_chart(part, chart) for part in model.parts])
+    if isinstance(model, Subset):
+        return scan_chart(model.model, chart).only(model.names)
     if isinstance(model, Figures | Structure):
         return _scan_swings(model, chart)
     count, size = _FEW_READINGS if isinstance(model, Labeller | OwnModel) else _READINGS, len(chart)
@@ -93,7 +97,7 @@ def redraw_chart(detector: BoxDetector, chart: Chart) -> Spans:
         keep = (stop > judged) & (first >= run_start + context)
         opinions.append((boxes.label[keep], first[keep], stop[keep] - 1, boxes.confidence[keep]))
     label, first, last, confidence = map(np.concatenate, zip(*opinions, strict=True))
-    direction = directions_of(detector.names)[label]
+    direction = detector.directions()[label]
     return _averaged(
         Spans(detector.names, label, first, last, confidence, direction, np.full(len(last), context)), looks
     )

@@ -12,7 +12,8 @@ from PIL import Image
 from detect.boxes import Boxes
 from detect.chart import Chart
 from detect.pattern import PATTERN_COLUMNS, Pattern
-from render.picture import annotate
+from render.annotation import annotate
+from render.geometry import PixelCandles
 from toolkit.core.arrays import ImageArray
 from toolkit.core.errors import InputError, require_extra
 
@@ -130,12 +131,14 @@ class Result:
         return supervision.Detections(boxes.xyxy, confidence=boxes.confidence, class_id=boxes.label, data=data)
 
     def picture(self) -> Image.Image:
-        """The image with its patterns boxed and named."""
+        """The image with its patterns painted on and named. It is taller if the labels need the room."""
         if self.image is None:
             raise InputError(f"{self.file}: {self.message}")
-        return Image.fromarray(annotated(self.image, self.patterns))
+        return Image.fromarray(annotated(self.image, self.patterns, self._candle_rows()))
 
 
-def annotated(image: ImageArray, patterns: Sequence[Pattern]) -> ImageArray:
-    boxes = np.array([pattern.box for pattern in patterns]).reshape(-1, 4)
-    return annotate(image, boxes, [pattern.name for pattern in patterns], [pattern.caption for pattern in patterns])
+def annotated(image: ImageArray, patterns: Sequence[Pattern], rows: Sequence[CandleRow]) -> ImageArray:
+    """The image with the patterns painted around the candles in `rows`."""
+    keys = ("x", "half_width", "open_y", "high_y", "low_y", "close_y")
+    x, half_width, *y = np.reshape([[row[key] for key in keys] for row in rows], (-1, len(keys))).T
+    return annotate(image, [pattern.annotation() for pattern in patterns], PixelCandles(x, half_width, np.array(y)))

@@ -6,33 +6,29 @@ import datetime
 import numbers
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
 from render.dataset.settings import Size, parse_size
-from render.picture import colour_of
 from toolkit.api.inputs import given_prices
 from toolkit.core.arguments import check_number, check_path, check_switches, option, wrong_type
 from toolkit.core.candles import Candles
 from toolkit.core.errors import InputError, UsageError
-from toolkit.core.spans import BULLISH, DEFAULT_CONFIDENCE, Spans
-from toolkit.models import ModelSource, model_file, series_model
+from toolkit.core.spans import DEFAULT_CONFIDENCE, Spans
+from toolkit.models import ModelSource, open_labeller
+from toolkit.patterns.selection import Choice, Patterns
 from toolkit.prices.loading import Sources, load_prices, only, price_files
 from toolkit.prices.settings import Reading, ReadingOptions
 from toolkit.support.files import PathLike
 from toolkit.support.output_file import OutputFile
 from toolkit.support.plots import literal
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 Bound = int | str | datetime.date | np.datetime64  # a bar number or a time
 _DEFAULT_BARS, _MOST_BARS = 120, 1000
 _SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 _DPI = 100
-_LABEL_DISTANCES = (14, 27, 40)  # points from a box; neighbours take turns, so that their labels stay apart
 
 
 @dataclass(frozen=True)
@@ -76,31 +72,16 @@ def _stretch(candles: Candles, start: int | pd.Period | None, end: int | pd.Peri
     return first, stop
 
 
-def _mark(axes: Axes, shown: Candles, spans: Spans) -> None:
-    from matplotlib.patches import Rectangle
-
-    for n, (label, first, last) in enumerate(zip(spans.label, spans.first, spans.last, strict=True)):
-        name, high, low = spans.names[label], shown.high[first : last + 1].max(), shown.low[first : last + 1].min()
-        colour = np.divide(colour_of(name), 255).tolist()
-        box = Rectangle((first - 0.5, low), last - first + 1, high - low, fill=False, edgecolor=colour, linewidth=1.4)
-        axes.add_patch(box)
-        distance = _LABEL_DISTANCES[n % len(_LABEL_DISTANCES)]
-        edge, offset = (low, -distance) if spans.direction[n] == BULLISH else (high, distance)
-        axes.annotate(
-            literal(name.replace("_", " ")), ((first + last) / 2, edge), (0, offset), textcoords="offset points",
-            ha="center", va="center", size=9, color=colour,
-            arrowprops={"arrowstyle": "-", "color": colour, "linewidth": 0.6},
-        )  # fmt: skip
-
-
 def _draw(shown: Candles, spans: Spans, size: tuple[int, int], style: str, path: Path) -> None:
     import mplfinance
     from matplotlib import pyplot, rc_context
 
+    from render.axes_marks import mark_patterns
+
     table = shown.to_pandas().rename(columns=str.title)
     table.index = pd.to_datetime(shown.rows if shown.time is None else table.index)
     with rc_context():  # mplfinance's styles change global settings
-        figure = mplfinance.figure(style=style, figsize=np.divide(size, _DPI), layout="constrained")
+        figure = mplfinance.figure(style=style, figsize=np.divide(size, _DPI), dpi=_DPI, layout="constrained")
         try:
             axes = figure.add_subplot()
             title = literal(shown.symbol)
@@ -109,8 +90,8 @@ def _draw(shown: Candles, spans: Spans, size: tuple[int, int], style: str, path:
             )
             if shown.time is None:
                 axes.xaxis.set_major_formatter(lambda x, _: f"{shown.rows[0] + x:.0f}")
-            _mark(axes, shown, spans)
-            axes.margins(y=0.1)
+            axes.margins(y=0.12)  # room for labels
+            mark_patterns(figure, axes, shown, spans)
             figure.savefig(path, dpi=_DPI)
         finally:
             pyplot.close(figure)
@@ -136,7 +117,10 @@ def write_chart(
     end: Bound | None = None,
     size: Size = (1400, 800),
     style: str = "yahoo",
-    labeller: ModelSource = "gaf",
+    labeller: ModelSource | None = None,
+    patterns: Patterns = None,
+    shapes: bool = False,
+    min_quality: float | None = None,
     overwrite: bool = False,
     reading: Reading = Reading(),
     failures: list[str] | None = None,
@@ -151,6 +135,8 @@ def write_chart(
         size: Pixels: (width, height).
         style: One of mplfinance's.
         labeller: "gaf", "rules", "talib", a file from `toolkit.fit`, or a model of your own.
+            None is "gaf", or "rules" if patterns are chosen.
+        patterns, shapes, min_quality: Which patterns to box; see `toolkit.scan`. Default: the classic 14.
         overwrite: Replace an earlier chart. A file of your own is never replaced.
         reading, **options: How to read the prices, such as `symbol="AAPL"`; see `toolkit.Reading`.
         failures: Given a list, files that cannot be read are noted there, and the rest go on.
@@ -169,8 +155,8 @@ def write_chart(
     if path.suffix.lower() not in _SUFFIXES:
         raise UsageError(f"{option('out')} of a chart is a .png, .jpg, .svg or .pdf file")
     bounds = _parse_bound("start", start), _parse_bound("end", end)
-    model = series_model(labeller, "labeller")
-    output = OutputFile(path, _SUFFIXES, [*price_files(prices), model_file(labeller)])
+    model, model_files = open_labeller(labeller, Choice(patterns, shapes, min_quality))
+    output = OutputFile(path, _SUFFIXES, [*price_files(prices), *model_files])
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists; choose another name, or add {option('overwrite', True)}")
 

@@ -11,7 +11,8 @@ from toolkit.core.arguments import option
 from toolkit.core.candles import Candles
 from toolkit.core.errors import InputError, UsageError
 from toolkit.core.spans import DEFAULT_CONFIDENCE
-from toolkit.models import ModelSource, series_model
+from toolkit.models import ModelSource, open_labeller
+from toolkit.patterns.selection import Choice, Patterns
 from toolkit.prices.settings import Reading, ReadingOptions
 
 if TYPE_CHECKING:
@@ -26,6 +27,9 @@ def chart(
     clutter: bool = False,
     seed: int = 0,
     *,
+    patterns: Patterns = None,
+    shapes: bool = False,
+    min_quality: float | None = None,
     reading: Reading = Reading(),
     **options: Unpack[ReadingOptions],
 ) -> Picture:
@@ -38,6 +42,7 @@ def chart(
         labeller: "rules", "gaf", "talib", a file from `toolkit.fit`, or a model of your own.
         clutter: Add indicators, drawings, app chrome and damage.
         seed: The same seed gives the same picture.
+        patterns, shapes, min_quality: Which patterns to box; see `toolkit.scan`. Default: the classic 14.
         reading, **options: How to read the prices, such as `timeframe="1w"`; see `toolkit.Reading`.
 
     Returns:
@@ -55,7 +60,7 @@ def chart(
     look, *others = rendering.looks()
     if others:
         raise UsageError(f"one picture takes one {option('style')}")
-    model, width = series_model(labeller, "labeller"), rendering.size[0]
+    model, width = open_labeller(labeller, Choice(patterns, shapes, min_quality))[0], rendering.size[0]
     candles = prices if isinstance(prices, Candles) else only(load_prices(prices, reading))
     if 2 * len(candles) > width:
         raise InputError(f"{len(candles)} bars do not fit in {width} pixels; pass fewer, or a wider {option('size')}")

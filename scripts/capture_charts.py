@@ -139,7 +139,9 @@ def capture(
             image, spans = load_image(path), Rules().scan(shown)
             # Engines do not tell their bodies' width, so half_width is nominal.
             candles = PixelCandles(x, np.full(len(x), 0.35 * np.median(np.diff(x))), np.array(y))
-            picture = Picture(image, candles, spans, candles.boxes(spans.first, spans.last, *image.shape[1::-1]))
+            picture = Picture(
+                image, candles, spans, candles.boxes(spans.first, spans.last, *image.shape[1::-1]), shown.ohlc
+            )
             output.write(f"labels/{path.stem}.txt", yolo_lines(spans.label, picture.boxes, *image.shape[1::-1]))
             output.write(f"candles/{path.stem}.json", CandleTruth.of(picture, shown.ohlc).to_json())
         output.write("data.yaml", data_yaml(NAMES, {"train": "images", "val": "images"}, "For measuring only."))

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 from support import need
 
-from detect import Detector
+from detect import Detection, Detector
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -26,7 +26,7 @@ def pytest_pycollect_makemodule(module_path, parent):
 
 @pytest.fixture(scope="session")
 def detector():
-    return Detector()
+    return Detector(Detection(patterns="classic"))
 
 
 @pytest.fixture

@@ -16,7 +16,10 @@ COMMANDS = [
     "detect-eval",
     "detect-train",
     "render",
-    *(f"toolkit {name}" for name in ("convert", "scan", "extrapolate", "fit", "attack")),
+    *(
+        f"toolkit {name}"
+        for name in ("convert", "scan", "patterns", "explain", "score", "extrapolate", "fit", "attack")
+    ),
 ]
 
 
@@ -32,6 +35,10 @@ def test_help_has_examples(words):
         ("toolkit scan prices.csv --json prices.csv", 1, "one of the inputs"),
         ("toolkit scan prices.csv --model lite", 1, "does not read prices"),
         ("toolkit scan prices.csv --timeframe fortnight", 2, "such as"),
+        ("toolkit scan prices.csv --patterns hamer", 2, "did you mean `hammer`"),
+        ("toolkit scan prices.csv --patterns absent.toml", 1, "absent.toml"),
+        ("toolkit explain prices.csv --at 1999-01-01", 1, "they run from 2024-01-01"),
+        ("detect --model gaf --patterns figures", 2, "has no pattern"),
         ("detect --model broken.onnx", 1, "damaged"),
         ("detect --model weights.pt", 1, "pickle"),
         ("detect --model future.onnx", 1, "upgrade"),

@@ -15,6 +15,7 @@ from detect.cli import evaluate as evaluate_command
 from detect.cli.train import _app
 from detect.datasets.dataset import Dataset
 from render.cli import command as render_command
+from render.label_layout import place_labels
 from toolkit import InputError
 from toolkit.cli import learn
 from toolkit.support.json_records import to_json
@@ -96,10 +97,17 @@ def test_frames_and_a_model_object_give_a_dataset_whatever_kind_the_numbers_are(
 
 
 def test_a_full_charts_labels_go_by_direction(tmp_path, monkeypatch):
-    offsets = []
-    monkeypatch.setattr("matplotlib.axes.Axes.annotate", lambda _, text, at, offset, **__: offsets.append(offset[1]))
-    chart = render.write_chart(frame(200), tmp_path / "chart.svg", labeller=GapUp(), size=(400, 300), end=99)
-    assert chart.bars == 100 and len(offsets) == len(chart.names) > 0 and max(offsets) < 0
+    placed = []
+
+    def watched(labels, obstacles, size):
+        placed.extend(zip(labels, place_labels(labels, obstacles, size), strict=True))
+        return [place for _, place in placed]
+
+    monkeypatch.setattr("render.axes_marks.place_labels", watched)
+    chart = render.write_chart(frame(200), tmp_path / "chart.svg", labeller=GapUp(), size=(1400, 800), end=99)
+    assert chart.bars == 100 and 2 * len(placed) == len(chart.names) > 0  # its two names share each label
+    assert all(label.below for label, _ in placed)
+    assert sum(place.top >= label.box.bottom for label, place in placed) > len(placed) / 2
 
 
 def test_a_released_manifest_round_trips_and_a_damaged_one_is_named(tmp_path):

@@ -1,3 +1,4 @@
+from .api.explaining import explain, list_patterns
 from .api.fitting import attack, fit
 from .api.scanning import scan
 from .api.scoring import score
@@ -8,6 +9,7 @@ from .core.errors import InputError
 from .core.spans import Condition, Spans
 from .learning.gaf.reports import AttackReport, LabellerReport
 from .learning.span_scores import SpanScores
+from .patterns.explanation import Explanation
 from .patterns.spans import PatternModel
 from .prices.settings import Reading
 
@@ -15,6 +17,7 @@ __all__ = [
     "AttackReport",
     "Candles",
     "Condition",
+    "Explanation",
     "InputError",
     "LabellerReport",
     "PatternModel",
@@ -23,8 +26,10 @@ __all__ = [
     "Spans",
     "attack",
     "convert",
+    "explain",
     "extrapolate",
     "fit",
+    "list_patterns",
     "scan",
     "score",
     "signals",

@@ -37,7 +37,8 @@ def _print(record: "ImageRecord") -> None:
     for pattern in record.patterns:
         left, _, right, _ = pattern.box
         where = f"x {left:.0f}-{right:.0f}" if pattern.first is None else f"candles {pattern.first}-{pattern.last}"
-        say(f"  {pattern.name:<23} {pattern.confidence:.2f}  {where}{'  provisional' * pattern.provisional}")
+        quality = "" if pattern.quality is None else f"  quality {pattern.quality:.2f}"
+        say(f"  {pattern.name:<27} {pattern.confidence:.2f}  {where}{quality}{'  provisional' * pattern.provisional}")
 
 
 def _naming_failures(records: Iterable["ImageRecord"], failures: list[str | None]) -> Iterator["ImageRecord"]:
@@ -65,6 +66,9 @@ def detect(
     ] = None,
     json_file: options.Json = None,
     model: Model = "rules",
+    patterns: options.Patterns = None,
+    shapes: options.Shapes = False,
+    min_quality: options.MinQuality = None,
     direct: Direct = False,
     min_confidence: options.MinConfidence = DEFAULT_CONFIDENCE,
     last: Annotated[
@@ -84,13 +88,16 @@ def detect(
     Examples:
       detect screenshots/ --out results
       detect "shots/*.png" --last 3 --json -
+      detect shot.png --patterns default,structure,mine.toml
       detect crops/ --model lite --direct
     """
     from detect.detector import Detection, Detector
     from detect.sources import images_to_read
     from toolkit.models import model_file
 
-    detector = Detector(Detection(model, direct, min_confidence, last, up, heikin_ashi, prices))
+    detector = Detector(
+        Detection(model, direct, min_confidence, last, up, heikin_ashi, prices, patterns, shapes, min_quality)
+    )
     scan = images_to_read(paths or (), out)
     json_output = options.JsonOutput(json_file, [*scan.images, model_file(model)])
     records: Iterable[ImageRecord] = (result.record() for result in detector.map(scan.images, jobs))

@@ -17,6 +17,9 @@ app = new_app()
 def evaluate(
     dataset: Annotated[Path, Argument(help="A YOLO dataset: its folder, data.yaml, obj.data or classes.txt.")],
     model: Model = "rules",
+    patterns: options.Patterns = None,
+    shapes: options.Shapes = False,
+    min_quality: options.MinQuality = None,
     direct: Direct = False,
     match_iou: Annotated[float, Option(min=0.01, max=1, help="The overlap at which a box counts as found.")] = 0.4,
     min_boxes: Annotated[
@@ -52,7 +55,7 @@ def evaluate(
     json_output = options.JsonOutput(json_file, api.input_files(opened, model, names) if json_file else [])
     result = api.evaluate(
         opened, model, direct=direct, match_iou=match_iou, min_boxes=min_boxes, split=split, names=names, up=up,
-        out=out, overwrite=overwrite, jobs=jobs,
+        out=out, overwrite=overwrite, jobs=jobs, patterns=patterns, shapes=shapes, min_quality=min_quality,
     )  # fmt: skip
     json_output.write_report(result.summary.to_dict())
     if not json_output.takes_stdout:

@@ -36,6 +36,9 @@ def _app(recipe: "Recipe | None") -> typer.Typer:
         labeller: Annotated[
             str | None, Option(metavar="M", help="Label prices with rules, gaf, talib or a file. Default: fit a CNN.")
         ] = None,
+        patterns: options.Patterns = None,
+        shapes: options.Shapes = False,
+        min_quality: options.MinQuality = None,
         count: Annotated[
             int | None, Option(min=1, help="Pictures to draw from prices. Default: 5,000 for each minute.")
         ] = None,
@@ -69,6 +72,7 @@ def _app(recipe: "Recipe | None") -> typer.Typer:
         Examples:
           detect-train EURUSD_1m.csv --timeframe 15m --out run
           detect-train prices.csv --marks marks.csv --out run
+          detect-train prices.csv --patterns mine.toml --out run
           detect-train my-dataset --arch yolo26n --epochs 50 --out run
         """
         from detect.training import api, pipeline
@@ -78,7 +82,7 @@ def _app(recipe: "Recipe | None") -> typer.Typer:
             inputs or None, out, minutes=minutes, epochs=epochs, marks=marks, labeller=labeller, count=count,
             arch=arch, preset=preset, weights=weights, size=size, batch=batch, device=device, jobs=jobs, seed=seed,
             resume=resume, overwrite=overwrite, recipe=recipe or pipeline.every_stage, reading=reading,
-            failures=failures,
+            patterns=patterns, shapes=shapes, min_quality=min_quality, failures=failures,
         )  # fmt: skip
         print_table(*trained.evaluation.table())
         say(f"Model: {trained.model}", f"Report: {trained.report}", trained.evaluation.headline)

@@ -24,12 +24,12 @@ def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     return text.getvalue().encode("utf-8-sig", errors="replace")
 
 
-def pictures(entry: Entry, image: ImageArray) -> dict[str, bytes]:
+def pictures(entry: Entry, image: ImageArray, rows: Sequence[CandleRow]) -> dict[str, bytes]:
     patterns = entry.record.patterns
-    files = {entry.annotated_file: encoded(annotated(image, patterns))}
+    files = {entry.annotated_file: encoded(annotated(image, patterns, rows))}
     for file, pattern in zip(entry.crop_files, patterns, strict=True):
         candles = 2 if pattern.first is None or pattern.last is None else pattern.last - pattern.first + 1
-        files[file] = encoded(zoomed_crop(image, pattern.box, pattern.name, candles), ".jpg")
+        files[file] = encoded(zoomed_crop(image, pattern.annotation(), candles), ".jpg")
     return files
 
 

@@ -72,7 +72,7 @@ def add_to_journal(
     folder: Path, detector: Detector, scan: Scan, overwrite: bool = False, jobs: int = -1
 ) -> Iterator[ImageRecord]:
     """Each scanned image's record, in order. The dataset and the report are written after the last."""
-    inputs = [*scan.images, model_file(detector.settings.model)]
+    inputs = [*scan.images, model_file(detector.settings.model), *detector.settings.choice.files()]
     with OutputFolder(folder, JOURNAL_COMMAND, inputs, overwrite) as output:
         if owner(folder) is None:
             output.require_free([INDEX, *LISTS.values(), REPORT, TABLE])
@@ -94,9 +94,10 @@ def _settings(detector: Detector) -> str:
         model = file_digest(file)
     else:  # nothing tells whether a user's own object has changed, so its images are always read again
         model = source if isinstance(source, str) else uuid.uuid4().hex
-    options = asdict(replace(detector.settings, model=model))
+    options = asdict(replace(detector.settings, model=model, patterns=None))
+    rules = [rule.to_toml() for rule in getattr(detector.model, "rules", ())]
     finder = [file_digest(shipped(name)) for name in ("spotter", "reader")]
-    return digest(json.dumps([options, finder, version("candlesight")]).encode())
+    return digest(json.dumps([options, detector.names, rules, finder, version("candlesight")]).encode())
 
 
 class _Journal:
@@ -204,7 +205,9 @@ class _Journal:
         if result.image is not None:
             if result.read_whole:
                 entry.boxes = [(pattern.name, list(pattern.box)) for pattern in (*result.earlier, *result.patterns)]
-            files |= derived.pictures(entry, result.image) | derived.candle_tables(entry, record.candles)
+            files |= derived.pictures(entry, result.image, record.candles) | derived.candle_tables(
+                entry, record.candles
+            )
             if not self._dataset.was_moved(entry):
                 files |= self._copy(entry, path)
         return entry, files
@@ -267,7 +270,7 @@ class _Journal:
             if image is None:
                 return None
             try:
-                files |= derived.pictures(entry, load_image(image)) | self._copy(entry, image)
+                files |= derived.pictures(entry, load_image(image), candles) | self._copy(entry, image)
             except InputError:
                 return None
         return {name: content for name, content in files.items() if name in missing}

@@ -21,7 +21,9 @@ def _cards(entry: Entry, corrected: bool) -> list[Card]:
     for pattern, crop in zip(entry.record.patterns, entry.crop_files, strict=True):
         flags = {"provisional": pattern.provisional, "confirmed": pattern.confirmed, "labels corrected": corrected}
         tags = [tag for tag, applies in flags.items() if applies]
-        cards.append(Card(pattern.name, pattern.confidence, entry.file, crop, entry.annotated_file, tags, pattern.why))
+        tags += [] if pattern.quality is None else [f"quality {pattern.quality:.2f}"]
+        why = pattern.explanation or list(pattern.why)  # format 1 kept only the conditions' names
+        cards.append(Card(pattern.name, pattern.confidence, entry.file, crop, entry.annotated_file, tags, why))
     return cards
 
 

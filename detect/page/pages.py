@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 import cv2
 import numpy as np
 
-from render.picture import colour_of
-from toolkit.core.arrays import Array
+from render.annotation import Annotation, paint_shape
+from toolkit.core.arrays import ImageArray
 from toolkit.support.files import write_text
 
 CROP = (300, 190)
+_CANDLES_BEFORE, _CANDLES_AFTER = 8.5, 3  # in a crop, around its pattern
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Card:
     crop: str
     link: str
     tags: Sequence[str] = ()
-    why: dict[str, float] = field(default_factory=dict)
+    why: Sequence[str] = ()  # a sentence for each condition
 
 
 @dataclass(frozen=True)
@@ -41,19 +41,19 @@ class Section:
     folded: bool = False
 
 
-def zoomed_crop(image: Array, box: Sequence[float], name: str, candles: int = 2) -> Array:
-    """A pattern with the candles that lead up to it, at a fixed size."""
-    left, top, right, bottom = box
-    pitch = max(right - left, 2) / candles
-    height = max((bottom - top) * 2.6, 9 * pitch)
-    low = np.array([left - 8.5 * pitch, (top + bottom - height) / 2])
-    size = np.minimum([right + 3 * pitch - low[0], height], image.shape[1::-1])
-    x0, y0 = corner = np.clip(low, 0, image.shape[1::-1] - size).astype(int)
-    part = image[y0 : y0 + int(np.ceil(size[1])), x0 : x0 + int(np.ceil(size[0]))]
+def zoomed_crop(image: ImageArray, pattern: Annotation, candles: int) -> ImageArray:
+    """A pattern of so many candles, with those that lead up to it, at a fixed size."""
+    box, image_size = pattern.box, image.shape[1::-1]
+    pitch = max(box.width, 2) / candles
+    height = max(box.height * (1.6 if pattern.is_figure else 2.6), 9 * pitch)
+    wanted_corner = np.array([box.left - _CANDLES_BEFORE * pitch, (box.top + box.bottom - height) / 2])
+    size = np.minimum([box.right + _CANDLES_AFTER * pitch - wanted_corner[0], height], image_size)
+    left, top = corner = np.clip(wanted_corner, 0, image_size - size).astype(int)
+    part = image[top : top + int(np.ceil(size[1])), left : left + int(np.ceil(size[0]))]
     scale = np.divide(CROP, part.shape[1::-1])
     crop = cv2.resize(part, CROP, interpolation=cv2.INTER_AREA if scale.min() < 1 else cv2.INTER_NEAREST_EXACT)
-    corners = ((np.reshape(box, (2, 2)) - corner) * scale + [[0, -3], [0, 3]]).round().astype(int).tolist()
-    return cv2.rectangle(crop, *corners, colour_of(name), 2)
+    paint_shape(crop, pattern.moved(corner, scale), stroke=2)
+    return crop
 
 
 def write_page(
@@ -69,16 +69,11 @@ def write_page(
 
     from toolkit.support.tables import cell
 
-    conditions: dict[str, int] = {}  # each sentence is stored once
-    rows: list[Any] = [
-        [c.name, c.confidence, c.source, quote(c.crop), quote(c.link), c.tags,
-         [[conditions.setdefault(text, len(conditions)), slack] for text, slack in c.why.items()]]
-        for c in cards or ()
-    ]  # fmt: skip
+    rows = [[c.name, c.confidence, c.source, quote(c.crop), quote(c.link), c.tags, c.why] for c in cards or ()]
     environment = jinja2.Environment(loader=jinja2.PackageLoader("detect.page", "."), autoescape=True)
     environment.filters["cell"] = cell
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    gallery = None if cards is None else {"cards": rows, "conditions": list(conditions)}
+    gallery = None if cards is None else {"cards": rows}
     page = environment.get_template("page.html").render(
         title=title, summary=summary, sections=sections, gallery=gallery, filters=filters or {}
     )

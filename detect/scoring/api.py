@@ -15,6 +15,7 @@ from detect.scoring.metrics import MATCH_IOU, MIN_BOXES
 from detect.scoring.report import REPORT_FILES, write_report
 from toolkit.core.arguments import check_jobs, check_number, check_path, check_switches, check_text, wrong_type
 from toolkit.models import ModelSource, model_file
+from toolkit.patterns.selection import Patterns
 from toolkit.support.console import log
 from toolkit.support.files import PathLike
 from toolkit.support.output_folder import OutputFolder
@@ -41,6 +42,9 @@ def evaluate(
     dataset: PathLike | Dataset,
     model: ModelSource = "rules",
     *,
+    patterns: Patterns = None,
+    shapes: bool = False,
+    min_quality: float | None = None,
     direct: bool = False,
     match_iou: float = MATCH_IOU,
     min_boxes: int = MIN_BOXES,
@@ -56,6 +60,7 @@ def evaluate(
     Args:
         dataset: Its folder, data.yaml, obj.data or classes.txt.
         model: "rules", "gaf", "talib", "lite", an ONNX file, or a model of your own.
+        patterns, shapes, min_quality: See `toolkit.scan`. By default the rules look for the dataset's classes.
         direct: Skip the candle finder, and give a box detector the image itself.
         match_iou: The overlap at which a box counts as found.
         min_boxes: Classes with fewer true boxes stay out of the mean.
@@ -85,7 +90,10 @@ def evaluate(
     check_text("up", up, "green")
     check_switches(direct=direct, overwrite=overwrite)
     check_jobs(jobs)
-    name_map, detection = _name_map(names), Detection(model, direct, up=up)
+    name_map, detection = (
+        _name_map(names),
+        Detection(model, direct, up=up, patterns=patterns, shapes=shapes, min_quality=min_quality),
+    )
     opened = dataset if isinstance(dataset, Dataset) else Dataset.open(dataset)
     with (
         OutputFolder(Path(out), "detect-eval", input_files(opened, model, names), overwrite) if out else nullcontext()

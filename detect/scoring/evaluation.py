@@ -15,6 +15,8 @@ from detect.scoring.metrics import MATCH_IOU, MIN_BOXES, MeanAp, Scores
 from toolkit.core.arguments import option
 from toolkit.core.errors import InputError
 from toolkit.core.names import name_key
+from toolkit.models import is_rules
+from toolkit.patterns.selection import shipped_names
 from toolkit.support.console import log, progress
 from toolkit.support.json_records import to_builtins
 from toolkit.support.tables import cell
@@ -88,6 +90,16 @@ def _pairing_advice(name: str) -> str:
     return f'pair them with {option("names")}, as in "{name}=NAME,..."'
 
 
+def _suited(detection: Detection, dataset: Dataset, names: Mapping[str, str]) -> Detection:
+    """Unless told otherwise, the rules look for the dataset's classes, and for figures as good as those it boxes."""
+    if not is_rules(detection.model):
+        return detection
+    if detection.min_quality is None and dataset.manifest and isinstance(dataset.manifest.min_quality, float):
+        detection = replace(detection, min_quality=dataset.manifest.min_quality)
+    named = shipped_names([*dataset.names, *names, *names.values()])
+    return detection if detection.patterns else replace(detection, patterns=["classic", *named])
+
+
 def score_split(
     dataset: Dataset,
     detection: Detection = Detection(),
@@ -103,7 +115,7 @@ def score_split(
     out of the mean. A bad box or a damaged image is named, left out, and listed in `summary.skipped`.
     """
     split = split or dataset.scored_split()
-    detector = Detector(replace(detection, min_confidence=MIN_CONFIDENCE))
+    detector = Detector(replace(_suited(detection, dataset, names or {}), min_confidence=MIN_CONFIDENCE))
     rename_truth, rename_found = pair_classes(dataset.names, detector.names, names or {})
     known = ", ".join(detector.names[:_NAMES_SHOWN]) + (" and others" if len(detector.names) > _NAMES_SHOWN else "")
     if not set(map(name_key, rename_truth.names)) & set(map(name_key, rename_found.names)):

@@ -14,10 +14,13 @@ from detect.datasets.dataset import Dataset
 from detect.images import load_image
 from detect.page.pages import Card, Section, write_page, zoomed_crop
 from detect.scoring.evaluation import Evaluation
-from render.picture import annotate, save_image
+from render.annotation import Annotation, annotate
+from render.geometry import Rect
+from render.picture import save_image
 from toolkit.core.arrays import FloatArray, IntArray
 from toolkit.core.spans import DEFAULT_CONFIDENCE
-from toolkit.patterns import classic
+from toolkit.patterns.catalogue import rules_named
+from toolkit.patterns.directions import direction_of
 from toolkit.support.files import write_text
 from toolkit.support.json_records import to_json
 
@@ -62,9 +65,9 @@ def _worst(evaluation: Evaluation) -> Iterator[_Error]:
 
 
 def _candles_in(box: Boxes, dataset: Dataset) -> int:
-    """A YOLO label does not say, but a classic pattern's name does, and so does a drawn dataset's usual pitch."""
-    if box.names[0] in classic.NAMES:
-        return int(classic.LENGTHS[classic.NAMES.index(box.names[0])])
+    """A YOLO label does not say, but a shipped rule's name does, and so does a drawn dataset's usual pitch."""
+    if rules := rules_named(box.names[0]):
+        return rules[0].length
     if dataset.manifest is None:
         return _GUESSED_CANDLES
     settings, (left, _, right, _) = dataset.manifest.settings, box.xyxy[0].tolist()
@@ -73,9 +76,10 @@ def _candles_in(box: Boxes, dataset: Dataset) -> int:
 
 def _card(error: _Error, dataset: Dataset, folder: Path) -> Card:
     image, box, name = load_image(error.image), error.box, error.box.names[0]
+    marked = Annotation(f"{error.kind}: {name}", direction_of(name), Rect(*box.xyxy[0].tolist()))
     stem = f"errors/{error.kind.replace(' ', '_')}_{error.rank}"
-    save_image(folder / f"{stem}.jpg", zoomed_crop(image, box.xyxy[0].tolist(), name, _candles_in(box, dataset)))
-    save_image(folder / f"{stem}_whole.jpg", annotate(image, box.xyxy, [name], [f"{error.kind}: {name}"]))
+    save_image(folder / f"{stem}.jpg", zoomed_crop(image, marked, _candles_in(box, dataset)))
+    save_image(folder / f"{stem}_whole.jpg", annotate(image, [marked]))
     return Card(name, error.confidence, error.image.name, f"{stem}.jpg", f"{stem}_whole.jpg", [error.kind])
 
 

@@ -17,6 +17,7 @@ from toolkit.api.inputs import given_prices
 from toolkit.core.arguments import check_jobs, check_number, check_path, check_switches, option, wrong_type
 from toolkit.core.errors import UsageError
 from toolkit.models import ModelSource
+from toolkit.patterns.selection import Choice, Patterns
 from toolkit.prices.loading import Sources
 from toolkit.prices.settings import Reading, ReadingOptions
 from toolkit.support.files import PathLike
@@ -69,6 +70,9 @@ def train(
     epochs: int | None = None,
     marks: PathLike | None = None,
     labeller: ModelSource | None = None,
+    patterns: Patterns = None,
+    shapes: bool = False,
+    min_quality: float | None = None,
     count: int | None = None,
     arch: str = "lite",
     preset: str = "fast",
@@ -97,6 +101,7 @@ def train(
         epochs: Passes over the pictures, in place of a time budget.
         marks: With prices: your own patterns, in a CSV file with the header start,end,name.
         labeller: With prices: "rules", "gaf", "talib", a file or a model of your own. None fits a CNN.
+        patterns, shapes, min_quality: With prices: label them with these patterns; see `toolkit.scan`.
         count: With prices: pictures to draw. None is 5,000 for each minute.
         arch: "lite", "fine", "published", or an Ultralytics name such as "yolo26n".
         preset: Hyperparameters: "fast" or "paper".
@@ -132,12 +137,15 @@ def train(
     training = Training(arch, preset, epochs, minutes, size, batch, start_from, _device_text(device), threads, seed)
     training, folder, dataset = with_declared_types(training), Path(out), _dataset_in(inputs)
 
-    for_prices = {"marks": marks, "labeller": labeller, "count": count, **vars(reading)}
+    choice = Choice(patterns, shapes, min_quality)
+    for_prices = {"marks": marks, "labeller": labeller, "count": count, **vars(choice), **vars(reading)}
     misplaced = [name for name, value in for_prices.items() if value is not None and value is not False]
     if dataset and misplaced:
         raise UsageError(f"{option(misplaced[0])} goes with prices, not with a dataset")
     if marks is not None and labeller is not None:
         raise UsageError(f"give {option('marks')} or {option('labeller')}, not both")
+    if marks is not None and not choice.asks_nothing:
+        raise UsageError(f"give {option('marks')} or {option('patterns')}, not both")
     if resume and overwrite:
         raise UsageError(f"{option('resume', True)} and {option('overwrite', True)} contradict each other")
     if resume and not folder.is_dir():
@@ -148,7 +156,8 @@ def train(
     else:
         with Pipeline(
             inputs, folder, reading=reading, marks=None if marks is None else Path(marks), labeller=labeller,
-            training=training, count=count and int(count), overwrite=overwrite, resume=resume, failures=failures,
+            choice=choice, training=training, count=count and int(count), overwrite=overwrite, resume=resume,
+            failures=failures,
         ) as pipeline:  # fmt: skip
             evaluation = recipe(pipeline)
     return TrainedDetector(folder / MODEL, folder / "report.html", evaluation)

@@ -22,7 +22,7 @@ from detect.training.notes import FromDataset, FromPrices
 from detect.training.run import Request, open_run
 from detect.training.yolo.settings import DEFAULT_MINUTES, Training
 from detect.training.yolo.training import check_dataset
-from render.dataset.settings import Rendering
+from render.dataset.settings import Rendering, bars_in_view
 from render.dataset.writing import dataset_files, draw_dataset
 from toolkit.core.candles import Candles
 from toolkit.core.errors import require_extra
@@ -30,7 +30,8 @@ from toolkit.learning.gaf.reports import LabellerReport
 from toolkit.learning.gaf.settings import Fitting
 from toolkit.learning.marks import Marked, read_marks
 from toolkit.learning.threads import limited_torch_threads
-from toolkit.models import ModelSource, model_file, series_model
+from toolkit.models import ModelSource, open_labeller, series_model
+from toolkit.patterns.selection import Choice
 from toolkit.patterns.spans import PatternModel
 from toolkit.prices.loading import Sources, load_prices, price_files
 from toolkit.prices.settings import Reading
@@ -63,9 +64,9 @@ def _fingerprint(series: Sequence[Candles], marked: Sequence[Marked]) -> str:
     return hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()
 
 
-def _describe(given: ModelSource, labeller: PatternModel, series: Sequence[Candles]) -> str:
-    """Its name or path. An object has neither, and its code may have been edited, so it goes by what it finds."""
-    if isinstance(given, str | os.PathLike):
+def _describe(given: ModelSource | None, choice: Choice, labeller: PatternModel, series: Sequence[Candles]) -> str:
+    """Its name or path, if that says all. Otherwise, as for an object whose code may be edited, what it finds."""
+    if isinstance(given, str | os.PathLike) and choice.asks_nothing:
         return os.fspath(given)
     found = [labeller.scan(candles[-_BARS_COMPARED:]) for candles in series]
     answers = b"".join(np.c_[spans.first, spans.last, spans.label].tobytes() for spans in found)
@@ -92,30 +93,33 @@ class Pipeline:
         reading: Reading = Reading(),
         marks: Path | None = None,
         labeller: ModelSource | None = None,
+        choice: Choice = Choice(),
         training: Training = Training(),
         count: int | None = None,
         overwrite: bool = False,
         resume: bool = False,
         failures: list[str] | None = None,
     ) -> None:
-        """`labeller` names a ready model to label with; by default a CNN is fitted, to the marks or else the rules."""
+        """A `labeller`, or a `choice` of patterns, labels at once. Otherwise a CNN is fitted, to marks or the classic 14."""
         require_extra("train")
         started = time.time()
         series = load_prices(prices, reading, failures)
         self.marked = read_marks(marks, series, reading.date_order) if marks else []
         self.splits = split_by_time(series, counted=[np.asarray(part.searched.any(1)) for part in self.marked])
-        self.ready_labeller = None if labeller is None else series_model(labeller, "labeller")
+        is_ready = labeller is not None or not choice.asks_nothing
+        self.ready_labeller: PatternModel | None
+        self.ready_labeller, labeller_files = open_labeller(labeller, choice) if is_ready else (None, [])
         self.training = training if training.epochs or training.minutes else replace(training, minutes=DEFAULT_MINUTES)
         suited = (self.training.minutes or DEFAULT_MINUTES) * _PICTURES_A_MINUTE
         self.count = count or int(np.clip(suited, _FEWEST_PICTURES, _MOST_PICTURES))
         names = self.marked[0].spans.names if self.marked else None
-        described = _describe(labeller, self.ready_labeller, series) if self.ready_labeller else None
+        described = _describe(labeller, choice, self.ready_labeller, series) if self.ready_labeller else None
         source = FromPrices(_fingerprint(series, self.marked), names, described, count)
         writes = [f"dataset/{pattern}" for pattern in dataset_files(coco=False, candle_truth=True)]
         request = Request(
             source,
             training,
-            learnt_from=list(filter(None, [model_file(labeller)])),
+            learnt_from=list(filter(None, labeller_files)),
             other_inputs=[*price_files(prices), marks],
             writes=writes if self.ready_labeller else [*writes, *_LABELLER_FILES],
             overwrite=overwrite,
@@ -165,7 +169,7 @@ class Pipeline:
             return
         labeller = self.ready_labeller or series_model(self.run.path("labeller.onnx"))
         # 64 pixels for every 16 candles, with room for 4 more than the labeller looks at.
-        width = self.training.size or 64 * math.ceil((labeller.reach + 4) / 16)
+        width = self.training.size or 64 * math.ceil((bars_in_view(labeller) + 4) / 16)
         share = min(0.1, _MOST_REAL_PICTURES / self.count)
         rendering = Rendering(
             self.count,

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+from toolkit.core.spans import Direction
 
 KIND = "yolo"
 
@@ -16,6 +18,7 @@ class ChartStyle:
     candles: int  # in a picture
     reach: int  # the most bars, context included, that one of its labels depended on
     context: int  # the fewest bars that came before a pattern
+    directions: dict[str, Direction] = field(default_factory=dict)  # where a name does not tell
 
     def __post_init__(self) -> None:
         if min(self.candles, self.reach) < 1 or self.context < 0:

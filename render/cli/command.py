@@ -27,7 +27,13 @@ def render(
             help="yahoo, tradingview, tradingview-dark, metatrader, binance, any of mplfinance's, or random. Several: yahoo,random."
         ),
     ] = "yahoo",
-    labeller: Annotated[str, Option(metavar="M", help="gaf, rules, talib or a file from toolkit fit.")] = "gaf",
+    labeller: Annotated[
+        str | None,
+        Option(metavar="M", help="gaf, rules, talib or a file from toolkit fit. Default: gaf; with --patterns, rules."),
+    ] = None,
+    patterns: options.Patterns = None,
+    shapes: options.Shapes = False,
+    min_quality: options.MinQuality = None,
     clutter: Annotated[
         bool,
         Option("--clutter", help="Add indicators, drawings, app chrome and damage to named styles, as random has."),
@@ -73,6 +79,7 @@ def render(
       render --out dataset
       render prices/ --out dataset --count 100000 --style yahoo,random
       render prices.csv --out big --size 1280x720 --style random --coco
+      render prices.csv --out figures --patterns figures --size 640
       render prices.csv --chart --start 2018-06-01 --end 2018-12-31 --out chart.png
     """
     if (start or end) and not chart:
@@ -83,7 +90,8 @@ def render(
 
         written = write_chart(
             prices or None, out, start=start, end=end, size=size or "1400x800", style=style.split(",")[0],
-            labeller=labeller, overwrite=overwrite, reading=reading, failures=failures,
+            labeller=labeller, patterns=patterns, shapes=shapes, min_quality=min_quality, overwrite=overwrite,
+            reading=reading, failures=failures,
         )  # fmt: skip
         say(f"{out}: {len(written.names)} patterns")
     else:
@@ -93,7 +101,7 @@ def render(
             prices or None, out, count=count, size=size or 64, style=style, labeller=labeller, clutter=clutter,
             candles=candles or None, val_share=val_share, test_share=test_share, lookalikes=lookalikes, coco=coco,
             candle_truth=candle_truth, seed=seed, jobs=jobs, ray=ray, overwrite=overwrite, reading=reading,
-            failures=failures,
+            patterns=patterns, shapes=shapes, min_quality=min_quality, failures=failures,
         )  # fmt: skip
         print_table(*dataset.manifest.table())
         say(f"Wrote {out}; look at {out / 'contact_sheet.png'}")

@@ -13,7 +13,8 @@ from render.dataset.writing import draw_dataset
 from toolkit.api.inputs import given_prices
 from toolkit.core.arguments import check_jobs, check_path, check_switches, check_text
 from toolkit.core.errors import require_extra
-from toolkit.models import ModelSource, model_file, series_model
+from toolkit.models import ModelSource, open_labeller
+from toolkit.patterns.selection import Choice, Patterns
 from toolkit.prices.loading import Sources, load_prices, price_files
 from toolkit.prices.settings import Reading, ReadingOptions
 from toolkit.prices.splits import split_by_time
@@ -52,7 +53,10 @@ def write_dataset(
     count: int = 3500,
     size: Size = 64,
     style: str | Sequence[str] = "yahoo",
-    labeller: ModelSource = "gaf",
+    labeller: ModelSource | None = None,
+    patterns: Patterns = None,
+    shapes: bool = False,
+    min_quality: float | None = None,
     clutter: bool = False,
     candles: int | tuple[int, int] | str | None = None,
     val_share: float = 0.1,
@@ -77,6 +81,8 @@ def write_dataset(
         size: Pixels: 64, or (width, height).
         style: A name such as "tradingview" or "random", or several to mix.
         labeller: "gaf", "rules", "talib", a file from `toolkit.fit`, or a model of your own.
+            None is "gaf", or "rules" if patterns are chosen.
+        patterns, shapes, min_quality: Which patterns to box; see `toolkit.scan`. Default: the classic 14.
         clutter: Add indicators, drawings, app chrome and damage to named styles.
         candles: How many a picture shows: a number, or (fewest, most). None suits the size.
         val_share, test_share: Of the bars, by time, and at most of the pictures.
@@ -112,8 +118,8 @@ def write_dataset(
     rendering.looks()  # refuses an unknown style
     if ray is not None:
         require_extra("ray")
-    model = series_model(labeller, "labeller")
-    inputs = [*price_files(prices), model_file(labeller)]
+    model, model_files = open_labeller(labeller, Choice(patterns, shapes, min_quality))
+    inputs = [*price_files(prices), *model_files]
     splits = split_by_time(load_prices(prices, reading, failures), val_share, test_share)
     manifest = draw_dataset(
         splits, model, Path(out), with_declared_types(rendering), jobs=jobs, ray=ray, overwrite=overwrite, inputs=inputs

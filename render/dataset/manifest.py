@@ -9,6 +9,7 @@ from msgspec import UNSET, UnsetType
 
 from render.dataset.settings import Rendering
 from toolkit.core.errors import InputError
+from toolkit.core.spans import Direction
 from toolkit.support.files import read_text
 from toolkit.support.json_records import parse
 
@@ -62,6 +63,8 @@ class Manifest(_Header):
     names: tuple[str, ...]
     sources: dict[str, list[SourceNote]]  # by split
     splits: dict[str, SplitNote]
+    directions: dict[str, Direction] | UnsetType = UNSET  # those that a name does not tell
+    min_quality: float | UnsetType = UNSET  # of its figures, if it has any
 
     def table(self) -> tuple[list[str], list[list[object]]]:
         """A header and rows: each split's pictures, and its boxes of each name."""

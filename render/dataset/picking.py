@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from render.dataset.settings import bars_in_view
 from toolkit.core.arrays import BoolArray, FloatArray, IntArray
 from toolkit.core.candles import Candles
 from toolkit.core.errors import InputError
 from toolkit.core.spans import DEFAULT_CONFIDENCE, Spans
-from toolkit.patterns.examples import find_examples
+from toolkit.patterns.examples import find_examples, within
 from toolkit.patterns.spans import PatternModel
 from toolkit.prices.simulation import BarSource, jittered, planted, with_gaps
 
@@ -73,7 +74,7 @@ class Simulation:
         rng = np.random.default_rng(seed)
         simulated = Candles.from_windows(source.windows(int(np.clip(count // 500, 30, 300)), 1000, rng))
         recent = [candles[-(30_000 + count) // len(real) :] for candles in real]
-        examples = find_examples(model, [simulated, *recent], model.reach, rng)
+        examples = find_examples(model, [simulated, *recent], bars_in_view(model), rng)
         counts = np.array([len(found) for found in examples], float)
         if not counts.any():
             raise InputError("the labeller finds no pattern in these prices")
@@ -107,7 +108,7 @@ class Simulation:
             chosen = np.array([self.examples[label][pick] for label, pick in zip(labels[rows], picks, strict=True)])
             amount = np.where(goals[rows] == _NEAR_MISS, _NEAR_MISS_JITTER, jitter)[:, None, None]
             varied = jittered(chosen, amount, rng)
-            ohlc[rows] = planted(ohlc[rows], varied, _places(bars[rows], self.model.reach, rng))
+            ohlc[rows] = planted(ohlc[rows], varied, _places(bars[rows], bars_in_view(self.model), rng))
         return [prices[:, :count] for prices, count in zip(with_gaps(ohlc, rng), bars, strict=True)]
 
     def windows(self, count: int, candles: tuple[int, int], rng: np.random.Generator) -> list[Window]:
@@ -172,12 +173,13 @@ def _windows_around(
 ) -> list[tuple[Window, bool]]:
     """Windows that show the `spans`, each with whether the model is sure of all its answers there."""
     history = joined.history()
-    by_class = [rng.permutation(spans.last[spans.label == label]) for label in range(len(model.names))]
+    spans = within(spans, bars_in_view(model))
+    by_class = [rng.permutation(spans.known_at[spans.label == label]) for label in range(len(model.names))]
     blind = rng.permutation(np.arange(candles[1] - 1, len(joined), candles[1]))
     queues = [*by_class, *np.array_split(blind[: max(len(spans), count) // 4 + 1], max(1, len(by_class) // 5))]
     anchors = np.array([bar for turn in zip_longest(*queues) for bar in turn if bar is not None], int)[: 2 * count + 20]
     bars = rng.integers(candles[0], candles[1] + 1, len(anchors))
-    last = np.minimum(anchors + bars - 1 - _places(bars, model.reach, rng), len(joined) - 1)
+    last = np.minimum(anchors + bars - 1 - _places(bars, bars_in_view(model), rng), len(joined) - 1)
     fits = np.flatnonzero(history[last] >= bars)
     fits = fits[np.sort(np.unique(last[fits], return_index=True)[1])]
     if not len(fits):

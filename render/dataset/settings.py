@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from render.draw.styles import Style, named_style
 from toolkit.core.arguments import check_number, check_switches, option, wrong_type
 from toolkit.core.errors import UsageError
+from toolkit.patterns.spans import PatternModel
 
 COMMAND = "render"
 SPLITS = ("train", "val", "test")
@@ -15,6 +16,8 @@ MIN_SIDE, MAX_SIDE = 32, 5120  # pixels
 MAX_COUNT = 9_999_999  # files are numbered with seven digits
 MIN_CANDLES = 8
 RANDOM = "random"
+_LONGEST_REACH = 80  # bars; a labeller that looks further finds figures of any length, which no picture has room for
+_FIGURE_BARS = 60  # most figures fit in these, with the move that led to them
 _SHARD_PIXELS = 2000 * 64 * 64  # about a second of drawing
 
 Size = int | tuple[int, int] | str  # 64, (1280, 720) or "1280x720"
@@ -52,6 +55,11 @@ def parse_styles(style: str | Sequence[str]) -> tuple[str, ...]:
     if not (isinstance(names, tuple | list) and names and all(isinstance(name, str) for name in names)):
         raise wrong_type("style", "a name such as 'yahoo', or a list of names", style)
     return tuple(name.strip().lower() for name in names)
+
+
+def bars_in_view(labeller: PatternModel) -> int:
+    """How many bars a picture must show for the labeller's patterns to fit in it."""
+    return labeller.reach if labeller.reach <= _LONGEST_REACH else _FIGURE_BARS
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,13 @@ import numpy as np
 
 from render.dataset.candle_truth import CandleTruth
 from render.dataset.picking import Simulation, Window
-from render.dataset.settings import SPLITS, Rendering
+from render.dataset.settings import SPLITS, Rendering, bars_in_view
 from render.draw.lookalikes import LOOKALIKES
 from render.draw.rng import Rng
 from render.draw.scene import Scene, draw_scene
 from render.draw.styles import Style
 from render.geometry import yolo_lines
-from render.picture import Picture, annotate, draw_picture, encoded
+from render.picture import Picture, draw_picture, encoded
 from toolkit.core.arrays import ImageArray, IntArray
 from toolkit.learning.threads import limited_threads
 from toolkit.support.ledger import digest, format_lines
@@ -40,7 +40,7 @@ class Shard:
         numpy_rng = np.random.default_rng([rendering.seed, SPLITS.index(self.split), self.start])
         rng, windows = Rng(int(numpy_rng.integers(1 << 62))), self.bars
         if isinstance(windows, Simulation):
-            windows = windows.windows(self.count, rendering.candle_range(windows.model.reach), numpy_rng)
+            windows = windows.windows(self.count, rendering.candle_range(bars_in_view(windows.model)), numpy_rng)
         for window in windows:
             if rendering.lookalikes and self.split == "train" and rng.chance(rendering.lookalikes):
                 yield self._lookalike(window, rng)
@@ -52,7 +52,7 @@ class Shard:
         """The same prices as another kind of plot, which has no candles and no patterns."""
         scene = Scene(self.rendering.size, rng.choice(self.looks), lookalike=rng.choice(LOOKALIKES))
         drawing, no_spans = draw_scene(window.ohlc, scene, rng), window.spans[:0]
-        picture = Picture(drawing.image, drawing.candles, no_spans, np.zeros((0, 4)))
+        picture = Picture(drawing.image, drawing.candles, no_spans, np.zeros((0, 4)), np.zeros((4, 0)))
         return Window(window.ohlc[:, :0], no_spans), picture
 
 
@@ -93,6 +93,6 @@ def write_shard(shard: Shard, folder: Path) -> tuple[Tally, dict[str, bytearray]
 
 
 def annotate_small(picture: Picture) -> ImageArray:
-    image = annotate(picture.image, picture.boxes, picture.names, least_side=256)
+    image = picture.annotated(least_side=256)
     shrink = min(1.0, 640 / image.shape[1])
     return cv2.resize(image, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)

@@ -16,7 +16,7 @@ from render.dataset.data_yaml import data_yaml
 from render.dataset.extras import card, write_coco
 from render.dataset.manifest import FORMAT, FORMAT_VERSION, MANIFEST, DrawnWith, Manifest, SourceNote, SplitNote
 from render.dataset.picking import Simulation, Window, marked_windows, real_windows
-from render.dataset.settings import COMMAND, SPLITS, Rendering
+from render.dataset.settings import COMMAND, SPLITS, Rendering, bars_in_view
 from render.dataset.shards import Shard, Tally
 from render.dataset.workers import draw_shards, workers_starting
 from render.picture import contact_sheet, save_image
@@ -24,6 +24,7 @@ from toolkit.core.arguments import option
 from toolkit.core.candles import Candles
 from toolkit.core.errors import InputError
 from toolkit.learning.marks import Marked
+from toolkit.patterns.directions import stated_directions
 from toolkit.patterns.spans import PatternModel
 from toolkit.prices.simulation import BarSource
 from toolkit.prices.splits import Splits
@@ -104,7 +105,7 @@ def _draw(
     ray: str | None,
 ) -> Manifest:
     """Stage the pictures and their labels."""
-    looks, candles = rendering.looks(), rendering.candle_range(labeller.reach)
+    looks, candles = rendering.looks(), rendering.candle_range(bars_in_view(labeller))
     if candles[1] > rendering.size[0] // 2:
         raise InputError(
             f"the labeller needs {candles[1]} candles a picture; use {option('size', 4 * candles[1])} or wider"
@@ -156,14 +157,17 @@ def _draw(
     if rendering.coco:
         write_coco(output.stage, names, rendering.size)
     settings: dict[str, Any] = asdict(rendering) | {"candles": candles}
+    min_quality = getattr(labeller, "min_quality", None)
     return Manifest(
         FORMAT,
         FORMAT_VERSION,
         rendering.seed,
-        DrawnWith(**settings, labeller=labeller.title, reach=labeller.reach, context=labeller.context),
+        DrawnWith(**settings, labeller=labeller.title, reach=bars_in_view(labeller), context=labeller.context),
         names,
         {split: [_source_note(part) for part in getattr(splits, split)] for split in SPLITS},
         {s: _split_note(names, counts[s], [t for t in tallies if t.split == s], real.get(s)) for s in SPLITS},
+        stated_directions(labeller) or UNSET,
+        UNSET if min_quality is None else float(min_quality),
     )
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from support import TallestCandle, walk
+from support import TallestCandle, after_downtrend, walk
 
 import detect
 from detect import Chart, Detection, Detector
@@ -17,6 +17,7 @@ from toolkit import InputError, Spans
 from toolkit.core.candles import heikin_ashi
 
 BARS = walk(60, seed=3)
+HAMMER = after_downtrend((100, 100.05, 99, 99.85))
 
 
 def picture(ohlc=BARS.ohlc):
@@ -46,8 +47,8 @@ def test_an_image_without_a_chart_says_why(caplog):
 def test_a_saved_chart_has_the_patterns_of_its_image(chart, model):
     found = detect.find_patterns(Chart.from_json(chart.to_json()), model)
     assert found and found == list(Detector(Detection(model))(picture()).patterns)
-    assert {p.direction for p in found} == {"bullish", "bearish"}
-    assert all(p.known_at == p.last and p.explanation for p in found)
+    assert {p.direction for p in found} >= {"bullish", "bearish"}
+    assert all(p.known_at == p.last and p.explanation for p in found if p.quality is None)
 
 
 @given(st.integers(0, 1000), st.booleans(), st.booleans())
@@ -167,3 +168,40 @@ def test_wrong_arguments_are_told_in_pythons_terms(chart, call, error, words):
     with pytest.raises(error, match=words) as raised:
         call(chart)
     assert "--" not in str(raised.value)
+
+
+def test_a_crop_with_too_few_candles_is_offered_shapes(caplog):
+    (crop,) = detect.read_charts(draw_plain(HAMMER[2:].ohlc, (180, 200), named_style("tradingview")).image)
+    assert "hammer" not in [p.name for p in detect.find_patterns(crop)] and "shapes=True" in caplog.text
+    assert "shapes=True" in detect.explain(crop, name="hammer")[0].note
+    assert ("hammer", 5) in [(p.name, p.last) for p in detect.find_patterns(crop, shapes=True)]
+
+
+def test_figures_lie_on_their_candles(chart):
+    figures = detect.find_patterns(chart, patterns="figures", min_quality=0)
+    assert figures and all(0 <= p.quality <= 1 and p.lines for p in figures)
+    for figure in figures:
+        for bar, (x, y) in zip(figure.points, figure.outline, strict=True):
+            assert x == pytest.approx(chart.candles.x[bar], abs=0.01)
+            assert np.abs(chart.candles.y[1:3, bar] - y).min() < 3
+
+
+@pytest.mark.parametrize("model", ["gaf", "lite"])
+def test_a_learnt_model_is_narrowed_to_the_choice(chart, model):
+    every = detect.find_patterns(chart, model)
+    name = every[-1].name
+    assert detect.find_patterns(chart, model, patterns=name) == [p for p in every if p.name == name] != every
+
+
+def test_a_journal_reads_again_when_a_rule_file_changes(tmp_path):
+    Image.fromarray(picture()).save(tmp_path / "a.png")
+    counts = []
+    for times in (1, 3):
+        (tmp_path / "tall.toml").write_text(
+            f'[tall]\ndirection = "neutral"\ncandles = 2\nwhen = ["b.range >= {times} * a.range"]'
+        )
+        (record,) = detect.update_journal(
+            tmp_path / "a.png", tmp_path / "results", Detection(patterns=tmp_path / "tall.toml")
+        )
+        counts.append(len(record.patterns))
+    assert counts[0] > counts[1] > 0

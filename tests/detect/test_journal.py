@@ -274,7 +274,7 @@ def test_unread_charts_are_no_negatives_until_the_user_labels_them(update):
 
 def test_labels_hold_every_pattern_when_only_the_newest_are_reported(update):
     everything = names_in(update()[0])
-    newest = names_in(update(using=Detector(Detection(last=2)))[0])
+    newest = names_in(update(using=Detector(Detection(last=2, patterns="classic")))[0])
     assert len(newest) < len(everything) and labelled("a") == everything
 
 

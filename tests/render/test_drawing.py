@@ -109,7 +109,7 @@ def test_one_chart_from_a_dataframe():
     import toolkit
 
     picture = render.chart(frame(80), (800, 400), "tradingview-dark")
-    assert picture.names == toolkit.scan(frame(80))["name"].tolist() != []
+    assert picture.names == toolkit.scan(frame(80), patterns="classic")["name"].tolist() != []
     assert (picture.annotated() != picture.image).any()
     with pytest.raises(InputError, match="binance"):
         render.chart(frame(80), style="nonesuch")

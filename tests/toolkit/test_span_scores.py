@@ -17,7 +17,7 @@ MARKS = Spans(("Top", "other"), [0, 0, 1], [10, 50, 80], [19, 59, 85])
 
 
 def scored(first, last, **columns):
-    return score_spans([Spans(("top",), 0, first, last, **columns)], MARKS, min_marks=2)
+    return score_spans(Spans(("top",), 0, first, last, **columns), MARKS, min_marks=2)
 
 
 @pytest.mark.parametrize(
@@ -41,9 +41,9 @@ def test_scores_of_small_cases(first, last, columns, ap, recall):
 
 def test_rare_and_unknown_names_stay_out_of_the_means():
     assert scored([10], [19])["other"].ap is None
-    both = score_spans([Spans(("other", "top"), [0], [80], [85])], MARKS, min_marks=2)
+    both = score_spans(Spans(("other", "top"), [0], [80], [85]), MARKS, min_marks=2)
     assert (both["other"].ap, both["other"].in_mean, both.mean_ap) == (1, False, 0)
-    assert score_spans([Spans.empty(("top",))], MARKS).mean_ap is None
+    assert score_spans(Spans.empty(("top",)), MARKS).mean_ap is None
 
 
 def test_the_command_scores_the_shipped_patterns_that_are_marked(tmp_path):
@@ -77,5 +77,5 @@ def test_quality_is_learnt_from_marks(monkeypatch):
         [Marked(learnt_from, long_figures(learnt_from), None)], np.random.default_rng(0)
     )
     marks = long_figures(other)
-    learnt, shipped = (score_spans([Figures(None, 0, each).scan(other)], marks) for each in (curves, None))
+    learnt, shipped = (score_spans(Figures(None, 0, each).scan(other), marks) for each in (curves, None))
     assert learnt["double_top"].ap > shipped["double_top"].ap + 0.3

@@ -9,15 +9,17 @@ import numpy as np
 
 from toolkit.api.inputs import given_prices
 from toolkit.core.arguments import check_jobs, check_number, check_path, option
-from toolkit.core.errors import InputError, require_extra
+from toolkit.core.errors import InputError, UsageError, require_extra
 from toolkit.learning.gaf import attack as local_search
 from toolkit.learning.gaf import robustness
 from toolkit.learning.gaf.labeller import Labeller
 from toolkit.learning.gaf.reports import AttackReport, LabellerReport
 from toolkit.learning.gaf.settings import Fitting
-from toolkit.learning.marks import read_marks
+from toolkit.learning.marks import marked_by, read_marks
 from toolkit.models import ModelSource, model_file, series_model
 from toolkit.patterns.classic import Rules
+from toolkit.patterns.directions import stated_directions
+from toolkit.patterns.selection import Choice, Patterns, select_patterns
 from toolkit.prices.loading import Sources, load_prices, price_files
 from toolkit.prices.settings import Reading, ReadingOptions
 from toolkit.prices.splits import split_by_time
@@ -32,6 +34,9 @@ def fit(
     out: PathLike,
     *,
     marks: PathLike | None = None,
+    patterns: Patterns = None,
+    shapes: bool = False,
+    min_quality: float | None = None,
     encoding: str = "relative",
     network: str | None = None,
     window: int | None = None,
@@ -51,6 +56,7 @@ def fit(
         prices: A path, several, a DataFrame, or a dict of DataFrames by symbol. None is the bundled sample.
         out: The ONNX file to write. Any call that takes a model takes this path.
         marks: A CSV file with the header start,end,name. The marks are drawn beside `out`, in NAME.marks.png.
+        patterns, shapes, min_quality: Learn these patterns in place of the classic 14; see `scan`.
         encoding: "relative", "rgb", "culr" or "gasf".
         network: "columns", "sparse" or "paper". None is "sparse" for marks, else "columns".
         window: 5, 10 or 20 bars, for marks. None suits each pattern's length.
@@ -77,13 +83,19 @@ def fit(
         check_path("marks", marks)
     check_jobs(jobs)
     settings = with_declared_types(Fitting(encoding, network, window, folds, steps, adversarial, robust, seed))
+    choice = Choice(patterns, shapes, min_quality)
+    if marks is not None and not choice.asks_nothing:
+        raise UsageError(f"give {option('marks')} or {option('patterns')}, not both")
+    teacher = None if choice in (Choice(), Choice("classic")) else select_patterns(choice, default="classic")
     require_extra("train")
     marks_file = None if marks is None else Path(marks)
     inputs = [*price_files(prices), marks_file]
     model = OutputFile(Path(out), (".onnx",), inputs)
-    picture = marks_file and OutputFile(model.path.with_suffix(".marks.png"), (".png",), inputs)
+    picture = (marks_file or teacher) and OutputFile(model.path.with_suffix(".marks.png"), (".png",), inputs)
     series = load_prices(prices, reading, failures)
-    marked = marks_file and read_marks(marks_file, series, reading.date_order)
+    marked = (
+        marked_by(teacher, series) if teacher else marks_file and read_marks(marks_file, series, reading.date_order)
+    )
 
     from toolkit.learning.gaf.fitting import CHECK_THE_MARKS, fit_to_marks, fit_to_rules
     from toolkit.learning.threads import limited_torch_threads
@@ -92,7 +104,7 @@ def fit(
         if not (marked and picture):
             return fit_to_rules(split_by_time(series), model_aside, settings)
         with picture.writing() as picture_aside:
-            report = fit_to_marks(marked, model_aside, settings, picture_aside)
+            report = fit_to_marks(marked, model_aside, settings, picture_aside, stated_directions(teacher))
     log.info(CHECK_THE_MARKS, picture.path)
     return report
 

@@ -13,8 +13,9 @@ from toolkit.core.arguments import check_number
 from toolkit.core.arrays import Array, FloatArray, IntArray
 from toolkit.core.candles import Candles
 from toolkit.core.spans import DEFAULT_CONFIDENCE, DIRECTION_NAMES, Spans
-from toolkit.models import ModelSource, explainer_for, series_model
+from toolkit.models import ModelSource, context_needed, explainer_for, series_model
 from toolkit.patterns.confirmation import confirmation
+from toolkit.patterns.selection import Choice, Patterns
 from toolkit.patterns.spans import PatternModel
 from toolkit.prices.labels import first_rows, last_rows, time_labels
 from toolkit.prices.loading import Sources, frames_of, load_prices, times_of
@@ -27,6 +28,10 @@ def scan(
     min_confidence: float = DEFAULT_CONFIDENCE,
     reading: Reading = Reading(),
     failures: list[str] | None = None,
+    *,
+    patterns: Patterns = None,
+    shapes: bool = False,
+    min_quality: float | None = None,
     **options: Unpack[ReadingOptions],
 ) -> pd.DataFrame:
     """Find the patterns in prices.
@@ -35,6 +40,9 @@ def scan(
         prices: A DataFrame, a dict of them by symbol, or paths of files and folders. Default: the bundled sample.
         model: "rules", "gaf", "talib", a file from `toolkit.fit`, or your own `PatternModel`.
         min_confidence: Leave out patterns that the model is less sure of.
+        patterns: Sets, names and rule files, as a list or with commas: "classic,doji,mine.toml". Default: "default".
+        shapes: Drop the rules' conditions on what came before.
+        min_quality: Leave out poorer figures. Default: 0.05, and 0.45 for those of the default set.
         reading, **options: How to read the prices, such as `timeframe="4h"`; see `Reading`.
         failures: A list that collects the files and symbols that cannot be read. Without it, the first is raised.
 
@@ -51,8 +59,11 @@ def scan(
     True
     """
     check_number("min_confidence", min_confidence, 0, 1)
-    scanner, reading = series_model(model), reading.with_options(options)
-    series = load_prices(prices, reading, failures, scanner.context + 1)
+    scanner, reading = (
+        series_model(model, Choice(patterns, shapes, min_quality), "default"),
+        reading.with_options(options),
+    )
+    series = load_prices(prices, reading, failures, *context_needed(scanner))
     frames = frames_of(prices) or {}
     tables = []
     for candles in series:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -13,10 +13,8 @@ from toolkit.core.errors import InputError
 from toolkit.core.names import name_key
 from toolkit.learning.marks import read_marks
 from toolkit.learning.span_scores import MIN_MARKS, SpanScores, end_to_end, score_spans
-from toolkit.models import ModelSource, series_model
-from toolkit.patterns.figures import FIGURE_NAMES, Figures
-from toolkit.patterns.spans import PatternModel
-from toolkit.patterns.structure import Structure
+from toolkit.models import ModelSource, is_rules, series_model
+from toolkit.patterns.selection import Choice, Patterns, shipped_names
 from toolkit.prices.loading import Sources, load_prices
 from toolkit.prices.notes import listed
 from toolkit.prices.settings import Reading, ReadingOptions
@@ -26,8 +24,11 @@ from toolkit.support.files import PathLike
 def score(
     prices: Sources | None,
     marks: PathLike,
-    model: ModelSource | None = None,
+    model: ModelSource = "rules",
     *,
+    patterns: Patterns = None,
+    shapes: bool = False,
+    min_quality: float | None = None,
     min_marks: int = MIN_MARKS,
     reading: Reading = Reading(),
     failures: list[str] | None = None,
@@ -41,7 +42,7 @@ def score(
     Args:
         prices: A path, several, a DataFrame, or a dict of DataFrames by symbol. None is the bundled sample.
         marks: A CSV file with the header start,end,name, and symbol too if there are several series.
-        model: As for `toolkit.scan`. None takes the shipped patterns that the marks name, figures included.
+        model, patterns, shapes, min_quality: As for `scan`. By default the rules look for what the marks name.
         min_marks: A name with fewer marks is scored, but stays out of the means. So does one that the model lacks.
         reading, **options: How to read the prices, such as `timeframe="15m"`; see `toolkit.Reading`.
         failures: Given a list, files that cannot be read are noted there, and the rest go on.
@@ -58,20 +59,15 @@ def score(
     check_path("marks", marks)
     check_number("min_marks", min_marks, 1, whole=True)
     prices, reading = given_prices(prices), reading.with_options(options)
-    given = None if model is None else series_model(model)
+    choice = Choice(patterns, shapes, 0 if min_quality is None else min_quality)  # the measures take a ranked list
+    scanner = series_model(model, choice, default="all")
     series = load_prices(prices, reading, failures)
     marked = read_marks(Path(marks), series, reading.date_order, longest=math.inf)
     names = marked[0].spans.names
-    keys = set(map(name_key, names))
-    models = [one for one in ([given] if given else _shipped(names)) if keys & set(map(name_key, one.names))]
-    if not models:
-        owner = f"the model {given.title}" if given else "Candlesight"
-        raise InputError(f"{marks}: {owner} has none of the patterns that it names: {listed(list(names))}")
+    if patterns is None and is_rules(model) and (named := shipped_names(names)):
+        scanner = series_model(model, replace(choice, patterns=named))  # the rest would only cost time
+    if not set(map(name_key, names)) & set(map(name_key, scanner.names)):
+        raise InputError(f"{marks}: the model {scanner.title} has none of its patterns: {listed(list(names))}")
     lengths = [len(candles) for candles in series]
-    found = [end_to_end([one.scan(candles) for candles in series], lengths) for one in models]
+    found = end_to_end([scanner.scan(candles) for candles in series], lengths)
     return score_spans(found, end_to_end([one.spans for one in marked], lengths), int(min_marks))
-
-
-def _shipped(names: Sequence[str]) -> list[PatternModel]:
-    figures = [name for name in names if name_key(name) in FIGURE_NAMES]
-    return [series_model("rules"), Figures(figures, min_quality=0), Structure()]

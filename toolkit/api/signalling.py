@@ -17,6 +17,7 @@ from toolkit.core.candles import Candles
 from toolkit.core.spans import BEARISH, DEFAULT_CONFIDENCE
 from toolkit.models import ModelSource, series_model
 from toolkit.patterns.confirmation import confirmation
+from toolkit.patterns.selection import Choice, Patterns
 from toolkit.patterns.spans import PatternModel
 from toolkit.prices.labels import last_rows, time_index
 from toolkit.prices.loading import (
@@ -77,6 +78,9 @@ def signals(
     reading: Reading = Reading(),
     failures: list[str] | None = None,
     *,
+    patterns: Patterns = None,
+    shapes: bool = False,
+    min_quality: float | None = None,
     confirmed: bool = False,
     **options: Unpack[ReadingOptions],
 ) -> pd.DataFrame:
@@ -99,7 +103,8 @@ def signals(
     """
     check_number("min_confidence", min_confidence, 0, 1)
     check_switches(confirmed=confirmed)
-    signaller, reading = Signaller(series_model(model), min_confidence, confirmed), reading.with_options(options)
+    scanner = series_model(model, Choice(patterns, shapes, min_quality), "default")
+    signaller, reading = Signaller(scanner, min_confidence, confirmed), reading.with_options(options)
     frames = frames_of(prices)
     if frames is None:
         pairs = load_with_every_bar(prices, reading, failures)

@@ -6,14 +6,14 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from toolkit.cli import learn, options, score
+from toolkit.cli import catalogue, learn, options, score
 from toolkit.core.errors import UsageError
 from toolkit.core.spans import DEFAULT_CONFIDENCE
 from toolkit.prices.settings import Reading
 from toolkit.support.console import new_app, run
 
 app = new_app()
-app.info.help = """Work with price series: read, scan, extend, and train or attack the labeller.
+app.info.help = """Work with price series: read, scan, explain, extend, and train or attack the labeller.
 
 \b
 Examples:
@@ -44,6 +44,9 @@ def convert(prices: options.Prices = None, reading: Reading = Reading()) -> None
 def scan(
     prices: options.Prices = None,
     model: Annotated[str, Option(help="rules, gaf, talib or a file from toolkit fit.")] = "rules",
+    patterns: options.Patterns = None,
+    shapes: options.Shapes = False,
+    min_quality: options.MinQuality = None,
     json_file: options.Json = None,
     csv_file: Annotated[
         Path | None,
@@ -61,11 +64,13 @@ def scan(
     Examples:
       toolkit scan prices.csv
       toolkit scan prices/ --model gaf --json patterns.jsonl
+      toolkit scan prices.csv --patterns figures,doji,mine.toml
       toolkit scan prices.csv --csv signals.csv
     """
     from toolkit.api.scanning import json_lines
     from toolkit.api.signalling import Signaller
-    from toolkit.models import model_file, series_model
+    from toolkit.models import context_needed, model_file, series_model
+    from toolkit.patterns.selection import Choice
     from toolkit.prices.loading import load_with_every_bar, price_files
 
     if confirmed and not csv_file:
@@ -74,8 +79,8 @@ def scan(
         raise UsageError("--json and --csv need a place each")
     inputs = [*price_files(prices or ()), model_file(model)] if json_file or csv_file else []
     json_output, csv_output = options.JsonOutput(json_file, inputs), options.TextOutput(csv_file, (".csv",), inputs)
-    scanner, failures = series_model(model), list[str]()
-    series = load_with_every_bar(prices or (), reading, failures, scanner.context + 1)
+    scanner, failures = series_model(model, Choice(patterns, shapes, min_quality), "default"), list[str]()
+    series = load_with_every_bar(prices or (), reading, failures, *context_needed(scanner))
     if csv_output.wanted:
         with csv_output.stream() as stream:
             Signaller(scanner, min_confidence, confirmed).write_csv(series, stream)
@@ -106,6 +111,8 @@ def extrapolate(
     raise Exit(bool(failures))
 
 
+app.command()(catalogue.patterns)
+app.command()(catalogue.explain)
 app.command()(learn.fit)
 app.command()(learn.attack)
 app.command()(score.score)

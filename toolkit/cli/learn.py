@@ -17,6 +17,9 @@ def fit(
     out: Annotated[Path, Option(metavar="FILE", help="The ONNX file to write.")],
     prices: options.Prices = None,
     marks: options.Marks = None,
+    patterns: options.Patterns = None,
+    shapes: options.Shapes = False,
+    min_quality: options.MinQuality = None,
     encoding: Annotated[
         str, Option(help="relative, rgb (the first paper's), culr (the second's) or gasf.")
     ] = "relative",
@@ -50,6 +53,7 @@ def fit(
     report = fitting.fit(
         prices or None, out, marks=marks, encoding=encoding, network=network, window=window, folds=folds, steps=steps,
         adversarial=adversarial, robust=robust, seed=seed, jobs=jobs, reading=reading, failures=failures,
+        patterns=patterns, shapes=shapes, min_quality=min_quality,
     )  # fmt: skip
     json_output.write_report(report.to_dict())
     if not json_output.takes_stdout:

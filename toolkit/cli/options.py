@@ -30,6 +30,23 @@ Overwrite = Annotated[
     Option("--overwrite", help="Replace a finished result, or write beside other files. Your own are never replaced."),
 ]
 MinConfidence = Annotated[float, Option(min=0, max=1, metavar="P", help="Report patterns at least this confident.")]
+Patterns = Annotated[
+    str | None,
+    Option(
+        "--patterns",
+        metavar="LIST",
+        help="Sets (classic, candles, figures, structure, default, all), names and rule files, with commas between.",
+    ),
+]
+Shapes = Annotated[
+    bool, Option("--shapes", help="Drop the rules' conditions on what came before, as for a small crop.")
+]
+MinQuality = Annotated[
+    float | None,
+    Option(
+        min=0, max=1, metavar="Q", help="Leave out poorer figures. Default: 0.05; 0.45 in the default set, and to draw."
+    ),
+]
 
 
 def _some_jobs(jobs: int | None) -> int | None:

@@ -16,9 +16,10 @@ from toolkit.support.tables import print_table
 def score(
     marks: Annotated[Path, Option(metavar="FILE", help="The truth: a CSV file with the header start,end,name.")],
     prices: options.Prices = None,
-    model: Annotated[
-        str | None, Option(help="gaf, talib or a file from toolkit fit. Default: the shipped patterns that are marked.")
-    ] = None,
+    model: Annotated[str, Option(help="rules, gaf, talib or a file from toolkit fit.")] = "rules",
+    patterns: options.Patterns = None,
+    shapes: options.Shapes = False,
+    min_quality: options.MinQuality = None,
     min_marks: Annotated[int, Option(min=1, help="A name with fewer marks stays out of the means.")] = MIN_MARKS,
     json_file: options.Json = None,
     reading: Reading = Reading(),
@@ -36,7 +37,17 @@ def score(
 
     inputs = [*price_files(prices or ()), marks, model_file(model)] if json_file else []
     json_output, failures = options.JsonOutput(json_file, inputs), list[str]()
-    scores = scoring.score(prices or None, marks, model, min_marks=min_marks, reading=reading, failures=failures)
+    scores = scoring.score(
+        prices or None,
+        marks,
+        model,
+        patterns=patterns,
+        shapes=shapes,
+        min_quality=min_quality,
+        min_marks=min_marks,
+        reading=reading,
+        failures=failures,
+    )
     json_output.write_report(scores.to_dict())
     if not json_output.takes_stdout:
         print_table(*scores.table())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +13,7 @@ from toolkit.core.arrays import BoolArray, FloatArray, IntArray, Selection
 BULLISH, NEUTRAL, BEARISH = 1, 0, -1
 Direction = Literal["bullish", "bearish", "neutral"]
 DIRECTION_NAMES: dict[int, Direction] = {BULLISH: "bullish", NEUTRAL: "neutral", BEARISH: "bearish"}
+DIRECTION_SIGNS = {name: sign for sign, name in DIRECTION_NAMES.items()}
 DEFAULT_CONFIDENCE = 0.5
 _NOT_GIVEN: Any = None  # __post_init__ puts an array in its place
 _BAR_COLUMNS = ("first", "last", "known_at", "breakout")
@@ -92,13 +93,21 @@ class Spans:
         return cls(names, nothing, nothing, nothing)
 
     @classmethod
-    def join(cls, parts: Sequence[Spans]) -> Spans:
-        """All the patterns of some parts that share their names."""
+    def join(cls, parts: Sequence[Spans], ties: IntArray | None = None) -> Spans:
+        """All the patterns of some parts that share their names. `ties` ranks the labels that end on one bar."""
         columns = {name: [getattr(part, name) for part in parts] for name in _COLUMNS}
         for name in ("points", "lines"):
             columns[name] = _equally_padded(columns[name])
         joined = parts[0]._with_columns({name: np.concatenate(column) for name, column in columns.items()})
-        return joined[np.argsort(joined.last, kind="stable")]
+        if ties is None:
+            return joined[np.argsort(joined.last, kind="stable")]
+        places = np.argsort(np.argsort(ties, kind="stable"))
+        return joined[np.argsort(joined.last * len(places) + places[joined.label], kind="stable")]
+
+    def only(self, names: tuple[str, ...]) -> Spans:
+        """The patterns of some of its names, labelled by their place among those."""
+        labels = np.array([names.index(name) if name in names else -1 for name in self.names], int)[self.label]
+        return replace(self[labels >= 0], names=names, label=labels[labels >= 0])
 
     def above(self, confidence: float) -> Spans:
         """Those that are at least this confident."""

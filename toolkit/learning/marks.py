@@ -11,17 +11,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import BoolArray
 from toolkit.core.candles import Candles
 from toolkit.core.errors import InputError
 from toolkit.core.names import name_key
-from toolkit.core.spans import Spans
+from toolkit.core.spans import DEFAULT_CONFIDENCE, Spans
 from toolkit.patterns.classic import CONTEXT
+from toolkit.patterns.spans import PatternModel
+from toolkit.prices.bar_names import bars_named
 from toolkit.prices.cells import as_text
 from toolkit.prices.containers import read_tables
 from toolkit.prices.splits import market
 from toolkit.prices.tables import plain
-from toolkit.prices.times import parse_times
 
 MAX_LENGTH = 73  # bars: the most that fit the GAF CNN's largest window, with their context
 _HEADERS = {
@@ -36,7 +37,7 @@ class Marked:
 
     candles: Candles
     spans: Spans
-    searched: Array  # (bars, names): only where the user looked for a name does no mark mean "none"
+    searched: BoolArray  # (bars, names): only where the user looked for a name does no mark mean "none"
 
     def holds(self, part: Candles) -> bool:
         start = int(np.searchsorted(self.candles.rows, part.rows[0]))
@@ -53,7 +54,7 @@ class Marked:
         )
 
 
-def _searched(bars: int, spans: Spans) -> Array:
+def _searched(bars: int, spans: Spans) -> BoolArray:
     """Where the user evidently looked for each name: between its marks, unless they lie far apart."""
     seen = np.zeros((bars, len(spans.names)), bool)
     for label in np.unique(spans.label):
@@ -87,29 +88,13 @@ def _rows(path: Path) -> pd.DataFrame:
     raise InputError("its header must be start,end,name")
 
 
-def _bars(cells: pd.Series, candles: Candles, date_order: str | None) -> Array:
-    """The bar that each cell names, by number or by time; -1 for none."""
-    is_number = cells.str.fullmatch(r"\d{1,7}(\.0+)?").to_numpy(bool)
-    is_number = is_number & ~cells.str.fullmatch(r"\d+\.\d*[1-9]\d*").any()  # a spreadsheet's day numbers
-    bars = np.full(len(cells), -1)
-    bars[is_number] = pd.Index(candles.rows).get_indexer(pd.Index(cells[is_number].astype(float).astype(int)))
-    if candles.time is not None and not is_number.all():
-        times = parse_times(cells[~is_number], date_order)
-        time, own = times.clock, candles.time
-        if times.utc_offset is not None and candles.utc_offset is not None:
-            time, own = times.instants, own - candles.utc_offset
-        unique, first = np.unique(own, return_index=True)
-        bars[~is_number] = np.r_[first, -1][pd.Index(unique).get_indexer(pd.Index(time))]
-    return bars
-
-
 def _spans(
     rows: pd.DataFrame, candles: Candles, names: tuple[str, ...], date_order: str | None, longest: float
 ) -> Spans:
     if rows.empty:
         return Spans.empty(names)
     cells = pd.Series(rows[["start", "end"]].to_numpy().ravel(), dtype=str)
-    first, last = _bars(cells, candles, date_order).reshape(-1, 2).T
+    first, last = bars_named(cells, candles, date_order).reshape(-1, 2).T
     faults = {
         f"matches no bar of {candles.symbol or 'the prices'}": (first < 0) | (last < 0),
         "ends before it starts": last < first,
@@ -163,6 +148,16 @@ def read_marks(
         return _read(path, series, date_order, longest)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def marked_by(model: PatternModel, series: Sequence[Candles]) -> list[Marked]:
+    """As if the model had gone through every bar, and marked all its finished patterns that a CNN has room for."""
+    marked = []
+    for candles in series:
+        spans = model.scan(candles).above(DEFAULT_CONFIDENCE)
+        spans = spans[~spans.forming & (spans.last - spans.first < MAX_LENGTH)]
+        marked.append(Marked(candles, spans, np.ones((len(candles), len(spans.names)), bool)))
+    return marked
 
 
 def window_for(length: int) -> int:

@@ -109,17 +109,16 @@ def end_to_end(parts: Sequence[Spans], lengths: Sequence[int]) -> Spans:
     return Spans.join([part.shifted(offset) for part, offset in zip(parts, offsets, strict=True)])
 
 
-def score_spans(found: Sequence[Spans], marks: Spans, min_marks: int = MIN_MARKS) -> SpanScores:
-    """`found` holds what each of some models found. Spans rank by their quality if they have one, else by confidence."""
-    by_name = {name_key(name): (spans, label) for spans in found for label, name in enumerate(spans.names)}
+def score_spans(found: Spans, marks: Spans, min_marks: int = MIN_MARKS) -> SpanScores:
+    """Spans rank by their quality if they have one, else by confidence."""
+    by_name = {name_key(name): label for label, name in enumerate(found.names)}
     scores = []
     for label, name in enumerate(marks.names):
         own = marks[marks.label == label]
         if name_key(name) not in by_name or not len(own):
             scores.append(NameScore(name, len(own), None, None, None, False))
             continue
-        spans, their_label = by_name[name_key(name)]
-        hits = ranked_hits(spans[spans.label == their_label], own)
+        hits = ranked_hits(found[found.label == by_name[name_key(name)]], own)
         ap, recall = _average_precision(hits, len(own)), float(hits[: BUDGET * len(own)].sum() / len(own))
         scores.append(NameScore(name, len(own), len(hits), ap, recall, len(own) >= min_marks))
     counted = [(score.ap, score.recall_at_5x) for score in scores if score.in_mean]

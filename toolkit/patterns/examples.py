@@ -8,8 +8,10 @@ import numpy as np
 
 from toolkit.core.arrays import FloatArray
 from toolkit.core.candles import Candles, mirrored
+from toolkit.core.spans import Spans
 from toolkit.patterns.catalogue.textbook import textbook_example
 from toolkit.patterns.classic import NAMES
+from toolkit.patterns.pattern_set import PatternSet
 from toolkit.patterns.rules.ruleset import RuleSet
 from toolkit.patterns.spans import PatternModel
 from toolkit.prices.simulation import jittered, mean_range
@@ -29,7 +31,7 @@ def _abandon(stars: FloatArray, rng: np.random.Generator) -> FloatArray:
     return babies
 
 
-def _textbook_variants(model: RuleSet, label: int, size: int, rng: np.random.Generator) -> FloatArray:
+def _textbook_variants(model: RuleSet | PatternSet, label: int, size: int, rng: np.random.Generator) -> FloatArray:
     """(n, 4, size) windows, in mean ranges. None for a rule that we do not ship."""
     rule = model.rules[label]
     example = textbook_example(rule.name, max(0, size - rule.length))
@@ -40,22 +42,27 @@ def _textbook_variants(model: RuleSet, label: int, size: int, rng: np.random.Gen
     return variants[spans.last[(spans.label == label) & (spans.last % size == size - 1)] // size]
 
 
+def within(spans: Spans, size: int) -> Spans:
+    """The finished patterns that `size` bars can show, up to the bar on which they are known."""
+    return spans[~spans.forming & (spans.known_at - spans.first < size)]
+
+
 def find_examples(
     model: PatternModel, series: Sequence[Candles], size: int, rng: np.random.Generator
 ) -> list[FloatArray]:
-    """For each class, (n, 4, size) windows that end in it, by the model's word."""
+    """For each class, (n, 4, size) windows on whose last bar it becomes known, by the model's word."""
     candles = Candles.join(series)
-    spans = model.scan(candles).above(0.5)
+    spans = within(model.scan(candles).above(0.5), size)
     examples = [
-        candles.windows(rng.permutation(spans.last[spans.label == label])[:_EXAMPLES_PER_CLASS], size)
+        candles.windows(rng.permutation(spans.known_at[spans.label == label])[:_EXAMPLES_PER_CLASS], size)
         for label in range(len(model.names))
     ]
     if model.names == NAMES:  # real abandoned babies are too few to vary
         stars = np.concatenate([examples[0], mirrored(examples[1])])
         examples[12] = np.concatenate([examples[12], _abandon(stars, rng)])
         examples[13] = np.concatenate([examples[13], mirrored(_abandon(stars, rng))])
-    elif isinstance(model, RuleSet):
-        for label, found in enumerate(examples):
+    elif isinstance(model, RuleSet | PatternSet):
+        for label, found in enumerate(examples[: len(model.rules)]):
             if len(found) < _ENOUGH:
                 examples[label] = np.concatenate([found, _textbook_variants(model, label, size, rng)])
     return examples

@@ -9,13 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from toolkit.core.arguments import wrong_type
 from toolkit.core.arrays import BoolArray, FloatArray, IntArray
 from toolkit.core.candles import Candles
 from toolkit.core.errors import UsageError
-from toolkit.core.names import name_key
 from toolkit.core.spans import Condition, Spans
-from toolkit.patterns.descriptions import PatternInfo, Verdict
+from toolkit.patterns.descriptions import PatternInfo, Verdict, infos_named
 
 TOLERANCE = 1e-5  # so that rounding, even to 32 bits, cannot decide a tie
 NEAR = 2  # bars; a verdict is on a pattern that ends this close to the bar that is asked about
@@ -141,12 +139,9 @@ def chosen_infos(infos: Sequence[PatternInfo], names: Iterable[str] | None, kind
     """Those with these names or aliases, once each and in the order given. All of them for None."""
     if names is None:
         return tuple(infos)
-    by_key = {name_key(name): info for info in infos for name in (info.name, *info.aliases)}
     chosen = []
     for name in names if isinstance(names, Iterable) and not isinstance(names, str) else [names]:
-        if not isinstance(name, str):
-            raise wrong_type("names", "a list of names", name)
-        if name_key(name) not in by_key:
+        if not (meant := infos_named(name, infos)):
             raise UsageError(f"no {kind} is called {name!r}; choose from {', '.join(info.name for info in infos)}")
-        chosen.append(by_key[name_key(name)])
+        chosen += meant
     return tuple(dict.fromkeys(chosen))

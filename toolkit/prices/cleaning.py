@@ -83,8 +83,11 @@ def _spacing_breaks(candles: Candles, notes: Notes) -> BoolArray:
     return breaks | other | after_other
 
 
-def clean(candles: Candles, notes: Notes, min_bars: int) -> Candles:
-    """Drop filler bars and wild ticks, and break the series wherever one bar says nothing about the next."""
+def clean(candles: Candles, notes: Notes, context: int = 0, advice: str = "") -> Candles:
+    """Drop filler bars and wild ticks, and break the series wherever one bar says nothing about the next.
+
+    A series with no more bars than a pattern's `context` is refused, with the `advice`.
+    """
     name = candles.symbol
     if len(candles) > _RECENT_BARS and (candles.high == candles.low).all():
         cause = (
@@ -97,8 +100,8 @@ def clean(candles: Candles, notes: Notes, min_bars: int) -> Candles:
     wild = wild_bars(candles)
     notes.count(name, wild.sum(), "bars dropped: a wild tick, far from the prices around it")
     candles = candles.broken_at(wild).kept(~wild)
-    if len(candles) < min_bars:
-        raise InputError(f"too few bars ({len(candles)}); a pattern needs at least {min_bars}")
+    if len(candles) <= context:
+        raise InputError(f"too few bars ({len(candles)}); a pattern needs at least {context + 1}{advice}")
     if len(candles) < 2:
         return candles
     spacing, jumps, coarse = _spacing_breaks(candles, notes), splits(candles.ohlc), _coarse(candles.ohlc)

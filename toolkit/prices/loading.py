@@ -150,17 +150,21 @@ def read_prices(
 
 
 def load_prices(
-    sources: Sources = (), reading: Reading = Reading(), failures: list[str] | None = None, min_bars: int = 1
+    sources: Sources = (),
+    reading: Reading = Reading(),
+    failures: list[str] | None = None,
+    context: int = 0,
+    advice: str = "",
 ) -> list[Candles]:
-    """As `read_prices`, and cleaned: fit to look for patterns in. A series with under `min_bars` is a failure."""
-    return _read(sources, reading, failures, lambda candles, notes: clean(candles, notes, min_bars))
+    """As `read_prices`, and cleaned: fit to look for patterns in. See `clean` for the last two arguments."""
+    return _read(sources, reading, failures, lambda candles, notes: clean(candles, notes, context, advice))
 
 
 def load_with_every_bar(
-    sources: Sources, reading: Reading, failures: list[str] | None, min_bars: int = 1
+    sources: Sources, reading: Reading, failures: list[str] | None, context: int = 0, advice: str = ""
 ) -> list[tuple[Candles, Candles]]:
     """Each series as `read_prices` gives it, and as `load_prices` does."""
-    return _read(sources, reading, failures, lambda candles, notes: (candles, clean(candles, notes, min_bars)))
+    return _read(sources, reading, failures, lambda candles, notes: (candles, clean(candles, notes, context, advice)))
 
 
 def only(series: list[Candles]) -> Candles:

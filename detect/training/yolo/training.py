@@ -34,7 +34,9 @@ def _charts(dataset: Dataset) -> ChartStyle | None:
         return None
     settings = dataset.manifest.settings
     style = next((style for style in settings.styles if style != RANDOM), "yahoo")
-    return ChartStyle(style, sum(settings.candles) // 2, settings.reach, settings.context)
+    return ChartStyle(
+        style, sum(settings.candles) // 2, settings.reach, settings.context, dataset.manifest.directions or {}
+    )
 
 
 def _size_for(dataset: Dataset) -> int:

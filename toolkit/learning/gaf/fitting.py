@@ -13,6 +13,7 @@ import torch
 from toolkit.core.arguments import option
 from toolkit.core.arrays import FloatArray, IntArray, sigmoid
 from toolkit.core.errors import InputError
+from toolkit.core.spans import Direction
 from toolkit.learning.gaf.examples import Examples, class_sample, mirroring, rule_sampler, set_sampler
 from toolkit.learning.gaf.labeller import Labeller, PatternClass
 from toolkit.learning.gaf.reports import LabellerReport, LearntClass, LikelyMatch
@@ -150,7 +151,11 @@ def _likely_unmarked(
 
 
 def fit_to_marks(
-    marked: Sequence[Marked], path: Path, fitting: Fitting = Fitting(), picture: Path | None = None
+    marked: Sequence[Marked],
+    path: Path,
+    fitting: Fitting = Fitting(),
+    picture: Path | None = None,
+    directions: dict[str, Direction] | None = None,
 ) -> LabellerReport:
     """Each fold's CNN is scored on marks that it never saw, and the file averages them. `picture` shows the marks."""
     kept, classes, scarce = _classes(marked, fitting.window)
@@ -183,7 +188,7 @@ def fit_to_marks(
     offset = offsets[np.argmax([np.nanmean(f_scores(examples.answers, logits + o >= 0, 2)) for o in offsets])]
     network.offset += float(offset)
     network.members = members
-    network.save(path, exclusive, "marks", fitting)
+    network.save(path, exclusive, "marks", fitting, directions)
 
     chances = sigmoid(logits + offset)
     unmarked = []

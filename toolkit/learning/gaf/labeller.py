@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from toolkit.core.arrays import FloatArray, IntArray, sigmoid
 from toolkit.core.candles import Candles
-from toolkit.core.spans import DEFAULT_CONFIDENCE, Spans
+from toolkit.core.spans import DEFAULT_CONFIDENCE, Direction, Spans
 from toolkit.learning.gaf.encoding import ENCODINGS, encode
 from toolkit.patterns.classic import CONTEXT
 from toolkit.patterns.directions import directions_of
@@ -52,6 +52,7 @@ class LabellerMetadata:
     classes: tuple[PatternClass, ...]
     labels: str | None = None  # "rules" or "marks"
     fitting: dict[str, Any] | None = None  # its settings, for people to read
+    directions: dict[str, Direction] = field(default_factory=dict)  # where a name does not tell
 
     def __post_init__(self) -> None:
         if self.encoding not in ENCODINGS:
@@ -80,6 +81,7 @@ class Labeller:
         self.metadata = file.metadata(LabellerMetadata)
         self.classes = self.metadata.classes
         self.names = tuple(pattern.name for pattern in self.classes)
+        self.directions = self.metadata.directions
         self._views = all_views(self.classes)
         self.reach, self.context = self._views[-1][0], min(pattern.context for pattern in self.classes)
 
@@ -118,7 +120,15 @@ class Labeller:
                 [column[whole] for column in (label, last - length + 1, last, chance[row, label].astype(float))]
             )
         label, first, last, confidence = map(np.concatenate, zip(*found, strict=True))
-        return Spans(self.names, label, first, last, confidence, directions_of(self.names)[label], context[label])
+        return Spans(
+            self.names,
+            label,
+            first,
+            last,
+            confidence,
+            directions_of(self.names, self.directions)[label],
+            context[label],
+        )
 
 
 def likeliest(chances: FloatArray) -> IntArray:

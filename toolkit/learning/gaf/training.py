@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from toolkit.core.arrays import FloatArray, IntArray, sigmoid
+from toolkit.core.spans import Direction
 from toolkit.learning.gaf.attack import PATTERN_BARS, Search, harmless_variants, perturbed
 from toolkit.learning.gaf.encoding import encode
 from toolkit.learning.gaf.examples import Examples, Sampler
@@ -82,10 +83,15 @@ class Classifier(nn.Module):
     def label_windows(self, windows: FloatArray) -> IntArray:
         return likeliest(sigmoid(self.logits(windows)))
 
-    def save(self, path: Path, exclusive: bool, labels: str, fitting: Fitting) -> None:
+    def save(
+        self, path: Path, exclusive: bool, labels: str, fitting: Fitting, directions: dict[str, Direction] | None = None
+    ) -> None:
         example = self.fields(np.zeros((2, 4, self.views[-1][0])))
         graph = to_onnx(self, example, {f"fields_{size}_{anchor}": [0] for size, anchor in self.views})
-        save_onnx(graph, path, LabellerMetadata(KIND, self.encoding, exclusive, self.classes, labels, asdict(fitting)))
+        metadata = LabellerMetadata(
+            KIND, self.encoding, exclusive, self.classes, labels, asdict(fitting), directions or {}
+        )
+        save_onnx(graph, path, metadata)
 
 
 @dataclass(frozen=True)

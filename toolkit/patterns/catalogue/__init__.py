@@ -7,9 +7,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from toolkit.core.arguments import wrong_type
-from toolkit.core.names import name_key
-from toolkit.core.spans import DIRECTION_NAMES
+from toolkit.patterns.descriptions import infos_named
 from toolkit.patterns.rules.files import Scope, parse_in_scope
 from toolkit.patterns.rules.rule import Rule
 
@@ -54,24 +52,9 @@ def rules_named(name: str, among: Sequence[Rule] | None = None) -> list[Rule]:
     >>> [rule.name for rule in rules_named("Piercing Line") + rules_named("CDLENGULFING")]
     ['piercing', 'bullish_engulfing', 'bearish_engulfing']
     """
-    if not isinstance(name, str):
-        raise wrong_type("name", "text such as 'hammer'", name)
     rules = shipped_rules() if among is None else among
-    wanted = _letters(name)
-    exact = [rule for rule in rules if rule.name == name_key(name)]
-    own = [rule for rule in rules if _letters(rule.name) == wanted]
-    return exact or own or [rule for rule in rules if wanted in _spellings(rule)]
-
-
-def _letters(name: str) -> str:
-    return name_key(name).replace("_", "")
-
-
-def _spellings(rule: Rule) -> set[str]:
-    """Its name and aliases, each with and without its direction: "kicker", "bullish kicker", "kicker bullish"."""
-    direction = DIRECTION_NAMES[rule.info.direction]
-    stems = [_letters(name).removeprefix(direction) for name in (rule.name, *rule.info.aliases)]
-    return {spelling for stem in stems for spelling in (stem, direction + stem, stem + direction)}
+    meant = infos_named(name, [rule.info for rule in rules])
+    return [rule for rule in rules if rule.info in meant]
 
 
 def with_replacements(ours: Iterable[Rule], theirs: Iterable[Rule]) -> list[Rule]:
