@@ -76,7 +76,7 @@ def open_model(
     model = _opened(source, argument)
     if isinstance(model, OnnxFile):
         return model
-    names = chosen_among(choice, model.names, model.title)
+    names = chosen_among(choice, model.names, model.title, argument)
     return model if names == model.names else Subset(model, names)
 
 

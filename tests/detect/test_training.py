@@ -4,8 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from support import files_of, sample
+from support import files_of, frame, sample
 
+import detect
 from detect import Detection, Detector
 from detect.datasets.dataset import Dataset
 from detect.finder.sampling import COLUMNS
@@ -117,3 +118,14 @@ def test_the_finder_can_be_rebuilt(tmp_path, part, shape, answer):
     rounded = OnnxFile.open(path).run(pixels)[0]
     assert exact.shape == answer and path.stat().st_size < 0.6 * size
     assert np.abs(rounded - exact).mean() < 0.2 * exact.std()
+
+
+def test_a_detector_of_a_users_rule_keeps_its_names_and_directions(tmp_path, in_process):
+    rule = '[stab]\ndirection = "bullish"\ntwin = "poke"\ncandles = 1\nwhen = ["a.lower >= 0.6 * R"]'
+    (tmp_path / "mine.toml").write_text(rule)
+    trained = detect.train(
+        frame(1500), tmp_path / "run", patterns=tmp_path / "mine.toml", count=200, epochs=3, batch=16, jobs=1
+    )
+    chart = detect.read_charts(detect.find_images()[0])[0]
+    found = detect.find_patterns(chart, trained.model, min_confidence=0)
+    assert {(p.name, p.direction) for p in found} == {("stab", "bullish"), ("poke", "bearish")}

@@ -3,8 +3,9 @@ import json
 import numpy as np
 import pytest
 import yaml
-from support import command, files_of, need, sample, watched
+from support import command, files_of, need, sample, walk, watched
 
+import render
 from detect.datasets.dataset import Dataset
 from render.dataset import writing
 from render.dataset.settings import Rendering
@@ -12,6 +13,8 @@ from render.dataset.writing import draw_dataset
 from toolkit import Candles
 from toolkit.core.candles import FIELDS
 from toolkit.patterns.classic import Rules
+from toolkit.patterns.examples import find_examples
+from toolkit.patterns.figures import Figures
 from toolkit.prices.splits import split_by_time
 
 
@@ -105,3 +108,12 @@ def test_lookalikes_have_no_boxes_and_no_candles(tmp_path):
     assert {(len(opened.truth(p, 64, 64)), len(opened.candle_truth(p).candles)) for p in opened.images("train")} == {
         (0, 0)
     }
+
+
+def test_a_dataset_of_figures_has_every_name_and_no_padded_bars(tmp_path):
+    dataset = render.write_dataset(None, tmp_path / "set", patterns="figures", size=(320, 128), count=250, jobs=1)
+    boxes = dataset.to_pandas()["train"]
+    assert len(boxes) == 16 and boxes.min() * 8 > boxes.max()
+    examples = find_examples(Figures(), [walk(90, seed) for seed in range(100)], 60, np.random.default_rng(0))
+    windows = np.concatenate(examples)
+    assert len(windows) > 20 and (windows[:, :, 0] != windows[:, :, 1]).any(1).all()

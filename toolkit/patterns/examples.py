@@ -53,6 +53,7 @@ def find_examples(
     """For each class, (n, 4, size) windows on whose last bar it becomes known, by the model's word."""
     candles = Candles.join(series)
     spans = within(model.scan(candles).above(0.5), size)
+    spans = spans[candles.history()[spans.known_at] >= size]  # or the window would repeat its first bar
     examples = [
         candles.windows(rng.permutation(spans.known_at[spans.label == label])[:_EXAMPLES_PER_CLASS], size)
         for label in range(len(model.names))

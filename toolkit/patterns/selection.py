@@ -144,9 +144,9 @@ def select_patterns(choice: Choice, default: str = "default", only: str | None =
     return PatternSet(parts)
 
 
-def chosen_among(choice: Choice, names: Sequence[str], model: str) -> tuple[str, ...]:
+def chosen_among(choice: Choice, names: Sequence[str], model: str, argument: str = "model") -> tuple[str, ...]:
     """Those of a learnt model's `names` that are chosen. It has no conditions to drop, and cannot follow a rule file."""
-    rules = option("model", "rules")
+    rules = option(argument, "rules")
     for name in ("shapes", "min_quality"):
         if getattr(choice, name):
             raise UsageError(f"{option(name)} goes with the rules, not with the model {model}")
