@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from render.geometry import box_iou
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import FloatArray, IntArray, Selection
 
 MIN_CONFIDENCE = 0.01  # detectors report, and are scored, down to this
 _MAX_NMS_BOXES = 1000  # comparing every pair of more would be slow, and the rest are faint
@@ -16,9 +16,9 @@ _MAX_NMS_BOXES = 1000  # comparing every pair of more would be slow, and the res
 @dataclass(frozen=True, eq=False)
 class Boxes:
     classes: tuple[str, ...]
-    label: Array  # index into classes
-    xyxy: Array  # (n, 4), pixels
-    confidence: Array
+    label: IntArray  # index into classes
+    xyxy: FloatArray  # (n, 4), pixels
+    confidence: FloatArray
 
     def __post_init__(self) -> None:
         if not len(self.label) == len(self.xyxy) == len(self.confidence):
@@ -27,7 +27,7 @@ class Boxes:
     def __len__(self) -> int:
         return len(self.label)
 
-    def __getitem__(self, rows: slice | Array) -> Boxes:
+    def __getitem__(self, rows: Selection) -> Boxes:
         return Boxes(self.classes, self.label[rows], self.xyxy[rows], self.confidence[rows])
 
     @classmethod

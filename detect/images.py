@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from toolkit.core.arguments import wrong_type
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import Array, ImageArray
 from toolkit.core.errors import InputError
 from toolkit.support.files import PathLike
 
@@ -51,7 +51,7 @@ def _opened(path: PathLike | io.BytesIO) -> Image.Image:
         raise InputError(getattr(error, "strerror", None) or f"the image is damaged ({error})") from error
 
 
-def _bytes(pixels: Array) -> Array:
+def _bytes(pixels: Array) -> ImageArray:
     if pixels.dtype == np.uint8:
         return pixels
     brightest = np.nanmax(pixels, initial=0)
@@ -59,14 +59,14 @@ def _bytes(pixels: Array) -> Array:
     return (np.nan_to_num(pixels) * (255 / full)).round().clip(0, 255).astype(np.uint8)
 
 
-def _rgb(image: Image.Image) -> Array:
+def _rgb(image: Image.Image) -> ImageArray:
     """Pillow keeps four bytes a pixel, and OpenCV drops the fourth several times faster than Pillow does."""
     image = image if image.mode in ("RGB", "RGBA") else image.convert("RGB")
     pixels = np.frombuffer(image.tobytes("raw", "RGBX" if image.mode == "RGB" else "RGBA"), np.uint8)
     return cv2.cvtColor(pixels.reshape(image.height, image.width, 4), cv2.COLOR_RGBA2RGB)
 
 
-def renditions(source: ImageSource) -> list[Array]:
+def renditions(source: ImageSource) -> list[ImageArray]:
     """The image as RGB. One with a see-through background comes twice: on white and on black."""
     if isinstance(source, np.ndarray):
         if source.dtype.kind not in "biuf":
@@ -93,5 +93,5 @@ def renditions(source: ImageSource) -> list[Array]:
     return [_rgb(image)]
 
 
-def load_image(source: ImageSource) -> Array:
+def load_image(source: ImageSource) -> ImageArray:
     return renditions(source)[0]

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from toolkit.core.arguments import option
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import Array, BoolArray, FloatArray, IntArray, Selection, TimeArray
 from toolkit.core.candles import FIELDS, Candles
 from toolkit.core.errors import InputError
 from toolkit.prices.cells import as_text, decimal_mark, matches, numbers, sample
@@ -30,14 +30,14 @@ class Rows:
     """Rows in their files' order. A price that could not be read is NaN, and such a time is NaT."""
 
     candles: Candles
-    source: Array  # which `Source` each came from, once several are pooled
+    source: IntArray  # which `Source` each came from, once several are pooled
     ticker: Array  # "" where the file names none
     labels: dict[str, Array]  # the other columns of words, by header, which may tell instruments apart
 
     def __len__(self) -> int:
         return len(self.candles)
 
-    def __getitem__(self, rows: Array) -> Rows:
+    def __getitem__(self, rows: Selection) -> Rows:
         labels = {name: column[rows] for name, column in self.labels.items()}
         return Rows(self.candles[rows], self.source[rows], self.ticker[rows], labels)
 
@@ -84,7 +84,7 @@ def _words(column: pd.Series) -> Array:
     return np.array(words, object)[codes]  # each word is held once
 
 
-def _one_spelling(tickers: Array, time: Array | None) -> Array:
+def _one_spelling(tickers: Array, time: TimeArray | None) -> Array:
     """aapl is AAPL, unless both have a row at one time: BCpC and BCPC are two securities."""
     spellings = defaultdict(list)
     for ticker in pd.unique(tickers):
@@ -96,11 +96,11 @@ def _one_spelling(tickers: Array, time: Array | None) -> Array:
     return tickers
 
 
-def _filled_down(cells: Array, blank: Array) -> Array:
+def _filled_down(cells: Array, blank: BoolArray) -> Array:
     return cells[np.maximum.accumulate(np.arange(len(cells)) * ~blank)]
 
 
-def _is_blank(rows: pd.DataFrame) -> Array:
+def _is_blank(rows: pd.DataFrame) -> BoolArray:
     blank = np.arange(len(rows))
     for column in rows:
         if len(blank):
@@ -108,7 +108,7 @@ def _is_blank(rows: pd.DataFrame) -> Array:
     return np.isin(np.arange(len(rows)), blank)
 
 
-def _overlong(rows: pd.DataFrame, layout: Layout) -> Array:
+def _overlong(rows: pd.DataFrame, layout: Layout) -> BoolArray:
     """The few rows that have numbers beyond the last column: a stray separator has shifted their cells."""
     beyond = np.zeros(len(rows), bool)
     for column in rows.columns[len(layout.header) :]:
@@ -117,7 +117,7 @@ def _overlong(rows: pd.DataFrame, layout: Layout) -> Array:
     return beyond & (beyond.mean() < 0.2)
 
 
-def _tickers(column: pd.Series, priced: Array) -> Array:
+def _tickers(column: pd.Series, priced: BoolArray) -> Array:
     """A ticker written once, on the first of its rows as merged cells are, holds for those under it."""
     tickers = _words(column)
     blank = tickers == ""
@@ -126,7 +126,7 @@ def _tickers(column: pd.Series, priced: Array) -> Array:
     return _filled_down(tickers, blank) if once_each else tickers
 
 
-def _dates_filled_down(times: Times, column: pd.Series, priced: Array) -> Times:
+def _dates_filled_down(times: Times, column: pd.Series, priced: BoolArray) -> Times:
     """Likewise a date that is written once for all its tickers."""
     missing = np.isnat(times.clock)
     if not missing.any():
@@ -177,12 +177,12 @@ class _TableReader:
         self.decimal = reading.decimal or decimal_mark(self.cells[sorted(prices)])
         self._choices: dict[tuple[int | None, ...], Choice] = {}
 
-    def _numbers(self, columns: Columns, role: str) -> Array:
+    def _numbers(self, columns: Columns, role: str) -> FloatArray:
         if role not in columns:
             return np.full(len(self.cells), np.nan)
         return numbers(self.cells[columns[role]], self.decimal)
 
-    def _times(self, columns: Columns, priced: Array, tickers: Array | None) -> Choice:
+    def _times(self, columns: Columns, priced: BoolArray, tickers: Array | None) -> Choice:
         key = (columns.get("date"), columns.get("time"))
         if key not in self._choices:  # the tickers of a wide table share their times
             order = self.reading.date_order

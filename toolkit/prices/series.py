@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from toolkit.core.arguments import option
-from toolkit.core.arrays import Array
+from toolkit.core.arrays import BoolArray, FloatArray, IntArray
 from toolkit.core.candles import Candles, repaired
 from toolkit.core.errors import InputError
 from toolkit.prices.notes import Notes
@@ -17,7 +17,7 @@ from toolkit.prices.spacing import without_live_rows
 _ANOTHER_INSTRUMENT = 1.3  # a revision does not move a whole bar by such a factor
 
 
-def differ(ohlc: Array) -> Array:
+def differ(ohlc: FloatArray) -> BoolArray:
     """Whether each bar's prices differ from the next one's by more than a format's rounding."""
     return np.logical_or.reduce(np.abs(np.diff(ohlc)) > 1e-6 * np.abs(ohlc[:, 1:]))
 
@@ -53,7 +53,7 @@ def _priced(candles: Candles, notes: Notes) -> Candles:
     return replace(candles, ohlc=np.where(missing, np.nan, candles.ohlc))[np.flatnonzero(~missing.all(0))]
 
 
-def _strangers(candles: Candles, group: Array) -> Array:
+def _strangers(candles: Candles, group: IntArray) -> BoolArray:
     """Rows that share their time with a row at quite another price, and are the further from the series."""
     first = np.flatnonzero(np.diff(group, prepend=-1))
     apart = np.fmax.reduceat(candles.low, first) > _ANOTHER_INSTRUMENT * np.fmin.reduceat(candles.high, first)
