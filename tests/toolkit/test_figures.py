@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import sample, walk
+from textbook import SIDES, textbook
 
 from toolkit.core.candles import Candles, mirrored
 from toolkit.core.errors import InputError, UsageError
@@ -191,6 +192,58 @@ def test_textbook_figures_are_found_either_way_up(name, twin, span, candles):
     if twin:
         mirror = named(model.scan(upside_down(candles)), twin)
         assert mirror.last.tolist() == found.last.tolist() and (mirror.direction == -found.direction).all()
+
+
+def drawn(name, legs, noise, stray=False):
+    """Four textbook figures for each length of leg, end to end, and their first and last bars, each (figures, 1)."""
+    rng = np.random.default_rng(0)
+    parts, first, last = zip(*(textbook(name, leg, noise, rng, stray) for leg in legs * 4), strict=True)
+    starts = np.cumsum([0, *map(len, parts[:-1])])
+    return Candles.join(parts), (starts + first)[:, None], (starts + last)[:, None]
+
+
+@pytest.mark.parametrize("noise", [0.01, 0.04])
+@pytest.mark.parametrize("name", FIGURE_NAMES)
+def test_clear_figures_are_good_at_any_size(name, noise):
+    candles, first, last = drawn(name, (6, 9, 14, 20, 30), noise)
+    spans = Figures().scan(candles)
+    iou, is_own = span_iou(spans.first, spans.last, first, last), spans.label == FIGURE_NAMES.index(name)
+    own, other = ((spans.quality * counts).max(1) for counts in (is_own & (iou >= 0.5), ~is_own & (iou >= 0.7)))
+    assert (own > 0).mean() >= 0.8
+    # Up to its fifth touch, a rectangle is a triple top or bottom too.
+    assert name == "rectangle" or (own > other).mean() >= 0.65
+
+
+@pytest.mark.parametrize("name", SIDES)
+def test_a_stray_shadow_does_not_spoil_a_side(name):
+    candles, first, last = drawn(name, (8, 12, 20), 0.02, stray=True)
+    model = Figures([name])
+    spans = model.scan(candles)
+    assert (span_iou(spans.first, spans.last, first, last) >= 0.5).any(1).mean() >= 0.75
+    assert model.margins(candles, spans).min() >= 0
+
+
+@pytest.mark.parametrize("name", ["head_and_shoulders", "rising_wedge", "rectangle", "flag"])
+def test_clear_figures_are_the_same_upside_down_and_as_soon_as_they_are_known(name):
+    candles, model = drawn(name, (4, 9, 25), 0.03)[0], Figures(min_quality=0)
+    whole, mirror = (
+        spans[spans.label != FIGURE_NAMES.index("cup_with_handle")]
+        for spans in (model.scan(candles), model.scan(upside_down(candles)))
+    )
+    assert np.sort(whole.quality) == pytest.approx(np.sort(mirror.quality), abs=2e-4)
+    good = named(whole[(whole.quality >= GOOD_QUALITY) & ~whole.forming], name)
+    assert len(good) > 5
+    for row, end in zip(rows(good, ["breakout"]), np.sort(good.last), strict=True):
+        assert row in rows(model.scan(candles[: good.known_at[good.last == end][0] + 1]), ["breakout"])
+
+
+def test_the_peaks_of_a_tall_double_top_may_differ_by_a_share_of_its_height():
+    (verdict,) = Figures().verdicts(
+        through((0, 0), (40, 40), (60, 20), (80, 39), (120, 0), shadow=0.2), 80, ["double_top"]
+    )
+    texts = [condition.text for condition in verdict.conditions]
+    assert verdict.found and texts[0] == "the peaks differ by 5% of its height; needs at most 10%"
+    assert "the highest price just after it is 5% of its height below the last peak; may be up to 25% above" in texts
 
 
 def test_a_double_top_has_its_points_lines_and_breakout():

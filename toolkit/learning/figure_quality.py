@@ -22,7 +22,7 @@ from toolkit.patterns.figures.candidates import ORDERS, Candidates
 from toolkit.patterns.figures.catalogue import FAMILIES, FIGURE_NAMES
 from toolkit.patterns.figures.duplicates import Entries, best_of_rivals
 from toolkit.patterns.figures.quality import Curves
-from toolkit.patterns.figures.search import entries_of, survey
+from toolkit.patterns.figures.search import entries_of, learnt_scores, survey
 from toolkit.patterns.swings import Bars, Swings
 
 # These were chosen by cross-validation between symbols.
@@ -128,7 +128,7 @@ def _fit_family(
     ]
     knots = _knots(features, examples)
     curves = Curves(knots, _slopes(features, knots, examples), np.zeros(len(shapes)), np.ones(len(shapes)))
-    return _calibrated(curves, entries_of(candidates, fits, curves.scores(features)), marks)
+    return _calibrated(curves, entries_of(candidates, fits, learnt_scores(curves, candidates, features)), marks)
 
 
 def _weigh_equally(candidates: Candidates, fits: BoolArray, features: FloatArray) -> Curves:
@@ -137,7 +137,7 @@ def _weigh_equally(candidates: Candidates, fits: BoolArray, features: FloatArray
     knots = np.percentile(features, [5, 95], axis=1)
     slopes = np.tile(EQUAL_WEIGHT / np.diff(knots, axis=0), (1, shapes, 1))
     curves = Curves(knots, slopes, np.zeros(shapes), np.ones(shapes))
-    winners, scores = best_of_rivals(entries_of(candidates, fits, curves.scores(features)))
+    winners, scores = best_of_rivals(entries_of(candidates, fits, learnt_scores(curves, candidates, features)))
     good = max(candidates.bars.count // GOOD_EVERY, 1)
     return replace(curves, typical=np.array([np.sort(scores[winners.shape == n])[-good:][0] for n in range(shapes)]))
 
@@ -152,7 +152,7 @@ def fit_quality(marked: Sequence[Marked], rng: np.random.Generator) -> dict[str,
     swings = Swings.find(bars, ORDERS)
     fitted = {}
     for family in FAMILIES:
-        if not (found := survey(family, bars, swings, lambda features: features.astype(np.float32))):
+        if not (found := survey(family, bars, swings, lambda candidates, _: candidates.features().astype(np.float32))):
             raise InputError(f"the prices are too few to fit the {family.NAME} to")
         fitted[family.NAME] = _fit_family(*found, marks, rng) if family.HAS_MARKS else _weigh_equally(*found)
     return fitted

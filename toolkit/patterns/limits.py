@@ -41,8 +41,13 @@ class Limit:
     unit: str | None = None  # the attribute that turns it into mean ranges, if it is a share of some height
     needs: str | None = None  # in place of its numbers
     way: str | None = None  # the word for {way}, such as above or rise; a negative value takes its opposite
+    otherwise: Limit | None = None  # another way to meet it
 
     def holds(self, measured: Any) -> BoolArray:
+        holds = self._is_within(measured)
+        return holds | self.otherwise.holds(measured) if self.otherwise else holds
+
+    def _is_within(self, measured: Any) -> BoolArray:
         values = getattr(measured, self.measure)
         if self.at_most == math.inf:
             return values >= self.at_least - TOLERANCE
@@ -53,8 +58,9 @@ class Limit:
     def margins(self, measured: Any) -> FloatArray:
         values = getattr(measured, self.measure)
         room = np.minimum(values - self.at_least, self.at_most - values)
-        room = np.where(self.holds(measured), np.maximum(room, 0), room)  # what the tolerance forgives is no fault
-        return room * getattr(measured, self.unit) if self.unit else room
+        room = np.where(self._is_within(measured), np.maximum(room, 0), room)  # what the tolerance forgives is no fault
+        room = room * getattr(measured, self.unit) if self.unit else room
+        return np.maximum(room, self.otherwise.margins(measured)) if self.otherwise else room
 
     def conditions(self, measured: Any) -> list[Condition]:
         """How each of the measured fares."""
@@ -65,21 +71,27 @@ class Limit:
             if self.way:
                 says = says.replace("{way}", worded(f"{{{self.way}}}", is_mirrored != is_negative))
             text = worded(
-                f"{says}; needs {self._needs()}",
+                f"{says}; {self._needs()}",
                 is_mirrored,
                 format(-value if is_negative else value, "z" + self.style),
             )
             found.append(Condition(worded(self.name, is_mirrored), margin, met, text))
+        if self.otherwise:
+            others, is_within = self.otherwise.conditions(measured), self._is_within(measured)
+            for row in (self.otherwise.holds(measured) & ~is_within).nonzero()[0]:
+                found[row] = others[row]
         return found
 
     def _needs(self) -> str:
         low, high = format(self.at_least, self.style), format(self.at_most, self.style)
-        needs = f"{low} to {high}"
+        needs, is_slope = f"{low} to {high}", self.way in ("rise", "fall")
         if self.needs or math.inf in (-self.at_least, self.at_most):
             needs = self.needs or (f"at least {low}" if self.at_most == math.inf else f"at most {high}")
-        if self.way in ("rise", "fall"):
-            return f"a {{{self.way}}} of {needs}"
-        return f"{needs} {{{self.way}}}" if self.way else needs
+        if self.way and self.at_least == -math.inf and not self.needs:
+            return f"may {{{self.way}}} by up to {high}" if is_slope else f"may be up to {high} {{{self.way}}}"
+        if is_slope:
+            return f"needs a {{{self.way}}} of {needs}" if self.at_least else f"needs to {{{self.way}}}"
+        return f"needs {needs} {{{self.way}}}" if self.way else f"needs {needs}"
 
 
 def worded(template: str, is_mirrored: int, value: str = "") -> str:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -170,9 +171,13 @@ class Swings:
             marked[0] |= also
         return Swings(*marked.nonzero())
 
+    @cached_property
+    def _keys(self) -> IntArray:
+        return sort_keys(self.scale, self.bar)
+
     def between(self, scale: IntArray, first: IntArray, last: IntArray) -> tuple[IntArray, IntArray]:
         """For each stretch, the index of its first swing of that scale and of its last. With none, the last is lower."""
-        keys = sort_keys(self.scale, self.bar)
+        keys = self._keys
         return keys.searchsorted(sort_keys(scale, first)), keys.searchsorted(sort_keys(scale, last), "right") - 1
 
 

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from toolkit.core.arrays import Array, BoolArray, FloatArray, IntArray
+from toolkit.patterns.figures.clarity import Flaw
 from toolkit.patterns.limits import TOLERANCE, Limit, all_hold
 from toolkit.patterns.swings import TINY, Bars, Swings, first_where, ranges
 
@@ -32,6 +33,7 @@ class Shape:
     name: str
     twin: str | None  # the name of its mirror image, which may be the same; None if that is not looked for
     limits: tuple[Limit, ...]
+    flaws: tuple[Flaw, ...] = ()  # what sets one apart from the textbook's, beside the flaws of its whole family
     long_bonus: float = 0.0  # log odds, past the finest scale: the marks hold few long ones, but traders look for them
 
 
@@ -54,6 +56,7 @@ class Candidates:
     GATES: ClassVar[tuple[Limit, ...]]  # limits that are quick to check, so each thins the crowd for the next
     COMMON: ClassVar[tuple[Limit, ...]] = ()  # the other limits that all its shapes share
     SHAPES: ClassVar[tuple[Shape, ...]]
+    IS_LEARNT: ClassVar[bool] = True  # if not, it has no features, and is judged on its clarity alone
     HAS_MARKS: ClassVar[bool] = True  # enough to learn from. If not, each feature must be the higher the better.
     AFTERMATH: ClassVar[IntArray] = WAITS  # bars after its last that it is judged on; never less than the order
     BREAKS_OUT: ClassVar[tuple[bool, bool]] = (True, True)  # whether leaving upwards counts, and downwards
@@ -71,6 +74,10 @@ class Candidates:
     def features(self) -> FloatArray:
         """What its quality is judged on, (features, n)."""
         raise NotImplementedError
+
+    def clarity(self, fits: BoolArray) -> FloatArray:
+        """How close each is to the textbook, (shapes, n), for the shapes that it `fits`. -inf where that is not judged."""
+        return np.full(fits.shape, -np.inf)
 
     def drawing(self, shape: IntArray) -> Drawing:
         """`shape` gives each one's index in SHAPES."""
@@ -91,7 +98,7 @@ class Candidates:
         fits = np.array([all_hold(shape.limits, found) for shape in self.SHAPES])
         rows = np.flatnonzero(fits.any(0))
         found, fits = found[rows], fits[:, rows]
-        if self.COMMON:
+        if self.COMMON and len(found):
             rows = all_hold(self.COMMON, found).nonzero()[0]
             found, fits = found[rows], fits[:, rows]
         return found, fits
@@ -102,8 +109,9 @@ class Candidates:
     def __getitem__(self, rows: IntArray) -> Self:
         """Some of them, with all that has been measured so far."""
         chosen = object.__new__(type(self))
-        for name, value in vars(self).items():
-            vars(chosen)[name] = value.take(rows, axis=-1) if isinstance(value, np.ndarray) else value
+        chosen.__dict__ = {
+            name: value.take(rows, -1) if type(value) is np.ndarray else value for name, value in vars(self).items()
+        }
         return chosen
 
     @cached_property
@@ -155,6 +163,11 @@ class Candidates:
     def sprawl(self) -> FloatArray:
         """Its height beside that of a random walk of its length, which is about 1."""
         return self.height / np.sqrt(self.length / self.step)
+
+    @property
+    def noise(self) -> FloatArray:
+        """The mean range of its own candles, as a share of its height."""
+        return 1 / (self.height * np.sqrt(self.step))
 
     def size_features(self) -> list[Array]:
         return [self.length / self.step, self.scale > 0, self.height, self.sprawl]

@@ -9,8 +9,9 @@ from toolkit.patterns.descriptions import PatternInfo
 from toolkit.patterns.figures.candidates import Candidates, Shape
 from toolkit.patterns.figures.channels import Channels
 from toolkit.patterns.figures.cups import Cups
-from toolkit.patterns.figures.flags import Flags
+from toolkit.patterns.figures.flags import Flags, ZigzagFlags
 from toolkit.patterns.figures.peaks import Peaks
+from toolkit.patterns.figures.zigzags import Zigzags
 from toolkit.patterns.limits import Limit
 
 
@@ -48,7 +49,14 @@ FIGURE_INFOS = (
     _info("cup_with_handle", BULLISH, "A round dip between two level rims, and then a small one.", "cup_and_handle"),
 )
 FIGURE_NAMES = tuple(info.name for info in FIGURE_INFOS)
-FAMILIES: tuple[type[Candidates], ...] = (Peaks, Channels, Flags, Cups)
+# The ways in which each family's shapes are looked for. The first is the one whose quality is learnt.
+FORMS: dict[type[Candidates], tuple[type[Candidates], ...]] = {
+    Peaks: (Peaks,),
+    Channels: (Channels, Zigzags),
+    Flags: (Flags, ZigzagFlags),
+    Cups: (Cups,),
+}
+FAMILIES = tuple(FORMS)
 
 
 @dataclass(frozen=True)

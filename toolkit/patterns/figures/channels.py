@@ -9,6 +9,7 @@ import numpy as np
 
 from toolkit.core.arrays import Array, FloatArray
 from toolkit.patterns.figures.candidates import SHARE, Shape, pairs
+from toolkit.patterns.figures.clarity import Flaw
 from toolkit.patterns.figures.sides import (
     OUTWARDS,
     TOUCH,
@@ -19,11 +20,13 @@ from toolkit.patterns.figures.sides import (
     sides_are,
     slopes,
 )
-from toolkit.patterns.limits import TOLERANCE, Limit
+from toolkit.patterns.limits import Limit
 from toolkit.patterns.swings import Bars, Swings
 
 _NARROWEST = 0.1  # in heights; nearer the apex than this, a place between the sides means little
 _LONGEST_RUN = 1.4  # of a figure, beside its mean run
+_CONVERGES, _FLAT_TOP = Flaw("narrowing", 0.5, 0.8), Flaw("upper_tilt", 0.04, 0.2)
+_ALSO_A_TRIPLE_TOP = Flaw("turn_count", 6, 4)  # a rectangle of five touches may be better known so
 
 
 class Channels(Sided):
@@ -32,7 +35,13 @@ class Channels(Sided):
     NAME = "channels"
     GATES = (
         Limit("compact", "looseness", "it is {} times as tall as its candles and its length suggest", at_most=1.05),
-        Limit("swings to and fro", "overlap", "all three thirds of it share {} of its height", at_least=0.25, **SHARE),
+        Limit(
+            "swings to and fro",
+            "overlap",
+            "its first, middle and last thirds overlap by {} of its height",
+            at_least=0.25,
+            **SHARE,
+        ),
     )
     COMMON = (
         fills_sides(0.34),
@@ -43,12 +52,17 @@ class Channels(Sided):
     )  # fmt: skip
     SHAPES = (
         Shape("symmetrical_triangle", "symmetrical_triangle",
-              (slopes("upper", "fall", 0.06), slopes("lower", "rise", 0.06), sides_are("converging", at_most=0.65))),
+              (slopes("upper", "fall", 0.06), slopes("lower", "rise", 0.06), sides_are("converging", at_most=0.65)),
+              (Flaw("upper_fall", 0.2, 0.08), Flaw("lower_rise", 0.2, 0.08), _CONVERGES)),
         Shape("ascending_triangle", "descending_triangle",
-              (is_flat("upper", 0.13), slopes("lower", "rise", 0.22), sides_are("converging", at_most=0.76))),
-        Shape("rectangle", "rectangle", (is_flat("upper", 0.22), is_flat("lower", 0.22))),
-        Shape("broadening", "broadening", (sides_are("diverging", at_least=1.35),)),
-        Shape("rising_wedge", "falling_wedge", (slopes("upper", "rise", 0.15), sides_are("converging", at_most=0.7))),
+              (is_flat("upper", 0.13), slopes("lower", "rise", 0.22), sides_are("converging", at_most=0.76)),
+              (_FLAT_TOP, _CONVERGES)),
+        Shape("rectangle", "rectangle", (is_flat("upper", 0.22), is_flat("lower", 0.22)),
+              (_FLAT_TOP, Flaw("lower_tilt", 0.04, 0.2), _ALSO_A_TRIPLE_TOP)),
+        Shape("broadening", "broadening", (sides_are("diverging", at_least=1.35),),
+              (Flaw("narrowing", 1.9, 1.3), Flaw("lower_rise", -0.1, 0.1))),
+        Shape("rising_wedge", "falling_wedge", (slopes("upper", "rise", 0.15), sides_are("converging", at_most=0.7)),
+              (Flaw("upper_rise", 0.35, 0.12), Flaw("narrowing", 0.45, 0.7))),
     )  # fmt: skip
 
     @classmethod
@@ -56,10 +70,7 @@ class Channels(Sided):
         return cls(bars, swings, *pairs(bars, swings.turns(bars), ends_of_sides(bars, swings), shortest=9))
 
     def oriented(self) -> Self:
-        earlier, later = self.bars.extremes(*self.slices(2)).sum(0)
-        sinks = later - earlier < -TOLERANCE * self.price_height
-        first = np.where(sinks, self.bars.flipped(self.first), self.first)
-        return type(self)(self.bars, self.swings, first, first + self.length - 1)
+        return self.drifting_up()
 
     @property
     def run(self) -> FloatArray:

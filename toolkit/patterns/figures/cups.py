@@ -31,8 +31,9 @@ class Cups(Candidates):
         Limit("level rims", "rim_gap", "the rims differ by {} of its depth", at_most=0.25, **SHARE),
         Limit("deep cup", "height", "it is {} mean ranges deep", at_least=2.5),
         Limit("short handle", "handle_share", "the handle takes {} of its length", 0.015, 0.3, style=".0%"),
-        Limit("ends on a low", "handle_undercut", "the handle dips {} of its depth below its end", at_most=0, **SHARE),
-    )
+        Limit("ends on a low", "handle_undercut", "the handle's low is {} of the cup's depth below its last candle",
+              at_most=0, needs="to end on that low", **SHARE),
+    )  # fmt: skip
     SHAPES = (Shape("cup_with_handle", None, _ROUND),)
 
     @classmethod

@@ -6,6 +6,7 @@ of them is known are its rivals: only the best is kept, and the close ones add t
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,8 +29,15 @@ class Entries:
     judged_at: IntArray  # the last bar that its score rests on, had the series gone on for ever
     known_at: IntArray  # likewise: the bar on which it is reported
     score: FloatArray  # log odds
-    candidate: IntArray  # where it is among its family's candidates
+    candidate: IntArray  # where it is among its form's candidates
     shape: IntArray  # index into the family's shapes
+    form: IntArray  # which of the family's forms found it
+
+    @classmethod
+    def join(cls, parts: Sequence[Entries]) -> Entries:
+        if len(parts) == 1:
+            return parts[0]
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def __getitem__(self, rows: IntArray) -> Entries:
         return Entries(*(column[rows] for column in vars(self).values()))

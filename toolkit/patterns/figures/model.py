@@ -14,11 +14,20 @@ from toolkit.core.names import name_key
 from toolkit.core.spans import Spans
 from toolkit.patterns.descriptions import PatternInfo, Verdict
 from toolkit.patterns.figures.candidates import LONGEST, LOOK_BACKS, MIN_CONTEXT, ORDERS, STEPS, WAITS, Candidates
-from toolkit.patterns.figures.catalogue import FAMILIES, FIGURE_INFOS, FIGURE_NAMES, GEOMETRIES, Geometry
+from toolkit.patterns.figures.catalogue import FAMILIES, FIGURE_INFOS, FIGURE_NAMES, FORMS, GEOMETRIES, Geometry
 from toolkit.patterns.figures.duplicates import RIVAL_IOU
 from toolkit.patterns.figures.quality import Curves, shipped_curves
 from toolkit.patterns.figures.search import GOOD_QUALITY, find_figures
-from toolkit.patterns.limits import NEAR, Limit, MeasuredExplainer, chosen_infos, conditions_of, shortfalls, verdict
+from toolkit.patterns.limits import (
+    NEAR,
+    Limit,
+    MeasuredExplainer,
+    all_hold,
+    chosen_infos,
+    conditions_of,
+    shortfalls,
+    verdict,
+)
 from toolkit.patterns.swings import Bars, Swings, neighbourhoods, scan_in_chunks
 
 _LONGEST, _WAIT = int(LONGEST[-1]), int(WAITS[-1])
@@ -74,8 +83,7 @@ class Figures(MeasuredExplainer):
             swings = Swings.find(bars, ORDERS)
             least_quality = np.where(self._own_labels < 0, np.inf, self.min_quality)
             for family in self._families:
-                if spans := find_figures(family, bars, swings, curves[family.NAME], least_quality):
-                    parts.append(spans)
+                parts += find_figures(family, bars, swings, curves[family.NAME], least_quality)
         if not parts:
             return Spans.empty(self.names)
         found = Spans.join(parts)
@@ -93,7 +101,13 @@ class Figures(MeasuredExplainer):
             for label in np.unique(spans.label[rows]):
                 own, geometry = rows[spans.label[rows] == label], known[label]
                 first, last = spans.first[own] - offset, spans.last[own] - offset
-                yield own, geometry.limits, _in_best_image(geometry, bars, swings, first, last)
+                forms = [replace(geometry, family=form) for form in FORMS[geometry.family]]
+                views = [_in_best_image(form, bars, swings, first, last) for form in forms]
+                # Each is explained in the first form that it fits, or else in the main one.
+                best = np.argmax([all_hold(form.limits, view) for form, view in zip(forms, views, strict=True)], axis=0)
+                for place in np.unique(best):
+                    chosen = (best == place).nonzero()[0]
+                    yield own[chosen], forms[place].limits, views[place][chosen]
 
     def verdicts(self, candles: Candles, bar: int, names: Iterable[str] | None = None) -> list[Verdict]:
         """For each name, the figure that ends within two bars of `bar`, or else the nearest miss."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from toolkit.core.arrays import BoolArray, FloatArray, IntArray
 from toolkit.patterns.figures.candidates import LOOK_BACKS, SHARE, Candidates, Drawing, Shape, pairs
+from toolkit.patterns.figures.clarity import HOPELESS, Flaw, clarity_of, path_cost
 from toolkit.patterns.limits import Limit
 from toolkit.patterns.swings import Bars, Swings, first_where, ranges
 
@@ -21,18 +22,20 @@ _ANY_TOP = (
     Limit("outer {peak}s are alike", "tilt",
           "the first and last {peak}s differ by {} of its height", at_most=0.45, **SHARE),
     Limit("first {peak} stands out", "earlier_overshoot",
-          "the candles before it reach {} of its height {way} the first {peak}", at_most=0.25, way="above", **SHARE),
+          "the {highest} price just before it is {} of its height {way} the first {peak}", at_most=0.25, way="above", **SHARE),
     Limit("turns at the last {peak}", "later_overshoot",
-          "the next candles reach {} of its height {way} the last {peak}", at_most=0.25, way="above", **SHARE),
+          "the {highest} price just after it is {} of its height {way} the last {peak}", at_most=0.25, way="above", **SHARE),
     Limit("follows a {rise}", "approach", "the {rise} into it is {} of its height", at_least=0.6, **SHARE),
 )
 _CLEAR_VALLEYS = Limit("two clear {valley}s", "shallower_valley",
                        "the smaller {valley} is {} mean ranges from the {peak}s beside it", at_least=0.7)
 _EVEN = Limit("even spacing", "lopsidedness", "one side takes {} times as long as the other", at_most=2.5, style=".1f")
 _DOUBLE = (
-    Limit("level {peak}s", "peak_gap", "the {peak}s are {} mean ranges apart in price", at_most=1.0),
+    Limit("level {peak}s", "peak_gap", "the {peak}s are {} mean ranges apart in price", at_most=1.0,
+          otherwise=Limit("level {peak}s", "tilt", "the {peak}s differ by {} of its height", at_most=0.1, **SHARE)),
     Limit("nothing {higher} between", "middle_over_lower",
-          "between them price turns {} of its height {way} the {lower} {peak}", at_most=0.05, way="above", **SHARE),
+          "the {highest} turn between them is {} of its height {way} the {lower} {peak}",
+          at_most=0.05, way="above", **SHARE),
     Limit("a clear {valley}", "height", "it is {} mean ranges tall", at_least=1.2),
 )
 _TRIPLE = (
@@ -48,6 +51,16 @@ _HEAD_AND_SHOULDERS = (
     Limit("gentle neckline", "neckline_tilt", "the two {valley}s differ by {} of its height", at_most=0.5, **SHARE),
 )
 # fmt: on
+_FLAWS = (Flaw("approach", 1.5, 0.8), Flaw("earlier_excess", 0, 0.6), Flaw("noise", 0.12, 0.32))
+# Two legs are easily drawn by chance, so a double top must be taller against its candles.
+_DOUBLE_FLAWS = (Flaw("tilt", 0.02, 0.2), Flaw("noise", 0.06, 0.22))
+_TRIPLE_FLAWS = (Flaw("peak_spread", 0.04, 0.25), Flaw("neckline_tilt", 0.08, 0.4))
+_HEAD_FLAWS = (
+    Flaw("tilt", 0.05, 0.3),
+    Flaw("neckline_tilt", 0.05, 0.35),
+    Flaw("head_rise", 0.28, 0.1),
+    Flaw("head_rise", 0.55, 0.75),
+)
 
 
 class Peaks(Candidates):
@@ -57,9 +70,9 @@ class Peaks(Candidates):
     BREAKS_OUT = (False, True)
     GATES = _ANY_TOP
     SHAPES = (
-        Shape("double_top", "double_bottom", _DOUBLE, long_bonus=2.5),
-        Shape("triple_top", "triple_bottom", _TRIPLE, long_bonus=1.0),
-        Shape("head_and_shoulders", "inverse_head_and_shoulders", _HEAD_AND_SHOULDERS, long_bonus=0.5),
+        Shape("double_top", "double_bottom", _DOUBLE, _DOUBLE_FLAWS, long_bonus=2.5),
+        Shape("triple_top", "triple_bottom", _TRIPLE, _TRIPLE_FLAWS, long_bonus=1.0),
+        Shape("head_and_shoulders", "inverse_head_and_shoulders", _HEAD_AND_SHOULDERS, _HEAD_FLAWS, long_bonus=0.5),
     )
 
     @classmethod
@@ -88,7 +101,7 @@ class Peaks(Candidates):
     def tilt(self) -> FloatArray:
         return abs(self.ends[1] - self.ends[0]) / self.price_height
 
-    @property
+    @cached_property
     def approach(self) -> FloatArray:
         """From the lowest low of the longest look-back, up to its top."""
         start = self.bars.lowest(self.bars.back(self.first, LOOK_BACKS[-1] * self.step), self.first)
@@ -186,6 +199,27 @@ class Peaks(Candidates):
         ]  # fmt: skip
         in_ranges = np.array(peaks + valleys + surroundings + aftermath) / self.mean_range
         return np.concatenate([self.size_features(), proportions, in_ranges, outline / self.price_height])
+
+    @property
+    def earlier_excess(self) -> FloatArray:
+        """How far price was above the first peak, within its own length before it."""
+        reach = np.minimum(self.length, LOOK_BACKS[-1] * self.step)
+        return (self.bars.highest(self.bars.back(self.first, reach), self.first) - self.ends[0]) / self.price_height
+
+    def clarity(self, fits: BoolArray) -> FloatArray:
+        clarity = np.where(fits, clarity_of(self, _FLAWS, [shape.flaws for shape in self.SHAPES]), -np.inf)
+        shape, row = (clarity > HOPELESS).nonzero()  # few are left, so only their paths are followed
+        if len(row):
+            first, last, middle, (left, right) = (
+                self.first[row],
+                self.last[row],
+                self.middle[row],
+                self.valley_bars[:, row],
+            )
+            valley = np.where(self.valleys[0, row] <= self.valleys[1, row], left, right)
+            turns = np.where(shape == DOUBLE, [first, valley, last, last, last], [first, left, middle, right, last])
+            clarity[shape, row] -= path_cost(self.bars, turns)
+        return clarity
 
     def neckline(self, bar: IntArray) -> FloatArray:
         """The price there of the line through both valleys."""

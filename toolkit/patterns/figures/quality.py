@@ -17,6 +17,7 @@ from toolkit.support.onnx_file import shipped
 
 FORMAT_VERSION = 1  # it changes with the features, too
 _SCORE_DIGITS = 7  # a matrix product's last bits depend on how many rows it has, and must not decide between rivals
+_CLARITY_DIGITS = 5  # likewise, where shifting the prices moves the last bits
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,10 @@ class Curves:
         for start, end, slopes in zip(self.knots[:-1, :, None], self.knots[1:, :, None], self.slopes, strict=True):
             total += slopes @ features.clip(start, end, out=within)
         return total.round(_SCORE_DIGITS)
+
+    def scores_at(self, standing: FloatArray) -> FloatArray:
+        """The scores that have these standings, (shapes, n)."""
+        return (self.typical[:, None] + self.spread[:, None] * standing).round(_CLARITY_DIGITS)
 
     def standing(self, scores: FloatArray, shape: IntArray) -> FloatArray:
         """The log odds that a marked figure of its shape scores lower, which means the same for every name."""

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from toolkit.core.arrays import BoolArray, FloatArray, sigmoid
 from toolkit.core.spans import BEARISH, BULLISH, Spans
 from toolkit.patterns.figures.candidates import LOOK_BACKS, WAITS, Candidates
-from toolkit.patterns.figures.catalogue import FAMILIES, FIGURE_INFOS, FIGURE_NAMES
+from toolkit.patterns.figures.catalogue import FAMILIES, FIGURE_INFOS, FIGURE_NAMES, FORMS
+from toolkit.patterns.figures.clarity import as_standing
 from toolkit.patterns.figures.duplicates import Entries, best_of_rivals, best_other_name, repeats
-from toolkit.patterns.figures.flags import Flags
+from toolkit.patterns.figures.flags import OnPole
 from toolkit.patterns.figures.quality import Curves
+from toolkit.patterns.figures.zigzags import Zigzags
 from toolkit.patterns.swings import Bars, Swings
 
 GOOD_QUALITY = 0.45  # nearly as good as the expert's typical figure of that name: one or two in 100 candles are
@@ -31,9 +34,9 @@ _LABELS = {  # for each family, (shapes, 2 images): places in FIGURE_NAMES
 
 
 def survey(
-    family: type[Candidates], bars: Bars, swings: Swings, judge: Callable[[FloatArray], FloatArray]
+    family: type[Candidates], bars: Bars, swings: Swings, judge: Callable[[Candidates, BoolArray], FloatArray]
 ) -> tuple[Candidates, BoolArray, FloatArray] | None:
-    """The candidates that fit some shape, which shapes those are, and what `judge` makes of their features."""
+    """The candidates that fit some shape, which shapes those are, and what `judge` makes of them."""
     proposed, columns = family.propose(bars, swings), []
     for start in range(0, len(proposed), _BLOCK):
         block = slice(start, start + _BLOCK)
@@ -41,43 +44,65 @@ def survey(
         if not len(found):
             continue
         if len(proposed) <= _BLOCK:
-            return found, fits, judge(found.features())  # what has been measured can serve again, for drawing
-        columns.append((found.first, found.last, fits, judge(found.features())))
+            return found, fits, judge(found, fits)  # what has been measured can serve again, for drawing
+        columns.append((found.first, found.last, fits, judge(found, fits)))
     if not columns:
         return None
     first, last, fits, judged = (np.concatenate(column, axis=-1) for column in zip(*columns, strict=True))
     return family(bars, swings, first, last), fits, judged
 
 
-def entries_of(candidates: Candidates, fits: BoolArray, scores: FloatArray) -> Entries:
-    """One for each shape that a candidate fits. `fits` and `scores` are (shapes, n)."""
-    shape, row = fits.nonzero()
+def entries_of(candidates: Candidates, fits: BoolArray, scores: FloatArray, form: int = 0) -> Entries:
+    """One for each shape that a candidate fits and has a score for. `fits` and `scores` are (shapes, n)."""
+    shape, row = (fits & (scores > -np.inf)).nonzero()
     image, scale = candidates.is_mirrored[row].astype(int), candidates.scale[row]
     first, last = (bar[row] - image * candidates.bars.count for bar in (candidates.first, candidates.last))
     judged_at, known_at = last + candidates.AFTERMATH[scale], last + WAITS[scale]
-    bonus = np.array([each.long_bonus for each in candidates.SHAPES])[shape] * _BONUS_SHARES[scale]
     label = _LABELS[candidates.NAME][shape, image]
-    return Entries(label, first, last, judged_at, known_at, scores[shape, row] + bonus, row, shape)
+    return Entries(label, first, last, judged_at, known_at, scores[shape, row], row, shape, np.full(len(row), form))
 
 
 def find_figures(
     family: type[Candidates], bars: Bars, swings: Swings, curves: Curves, least_quality: FloatArray
-) -> Spans | None:
-    """Labelled by FIGURE_NAMES, for each of which `least_quality` has a value. None if there are none."""
-    if not (surveyed := survey(family, bars, swings, curves.scores)):
-        return None
-    winners, scores = best_of_rivals(entries_of(*surveyed))
+) -> list[Spans]:
+    """Labelled by FIGURE_NAMES, for each of which `least_quality` has a value. A part for each form that has some."""
+    surveys = [found for form in FORMS[family] if (found := survey(form, bars, swings, partial(_judge, curves)))]
+    if not surveys:
+        return []
+    forms = [candidates for candidates, _, _ in surveys]
+    winners, scores = best_of_rivals(Entries.join([entries_of(*found, form) for form, found in enumerate(surveys)]))
     standing = curves.standing(scores, winners.shape)
     if (_quality(standing) < least_quality[winners.label]).all():
-        return None  # the next steps can only lower it
+        return []  # the next steps can only lower it
     other = best_other_name(winners, standing)
     quality = _quality(standing - _COMPETITION * np.logaddexp(0, other - standing))
     is_good = quality >= GOOD_QUALITY
-    # The same candles are a good figure under one name only. Under another they rank first among the rest.
+    # The same candles are a good figure once only. Under another name they rank first among the rest, and so does a
+    # zigzag that was reported at its fifth touch and has gone on to more.
+    is_repeat = repeats(winners, is_good)
+    has_grown = is_good & np.array([isinstance(form, Zigzags) for form in forms])[winners.form]
     second_best = (GOOD_QUALITY - _DEMOTION * (1.01 - quality)).round(_DIGITS)
-    quality = np.where(is_good & (other > standing), second_best, quality)
-    rows = ((quality >= least_quality[winners.label]) & ~repeats(winners, is_good)).nonzero()[0]
-    return _described(surveyed[0][winners.candidate[rows]], winners[rows], quality[rows]) if len(rows) else None
+    quality = np.where(is_good & ((other > standing) | is_repeat), second_best, quality)
+    is_reported = (quality >= least_quality[winners.label]) & (~is_repeat | has_grown)
+    return [
+        _described(candidates[winners.candidate[rows]], winners[rows], quality[rows])
+        for form, candidates in enumerate(forms)
+        if len(rows := (is_reported & (winners.form == form)).nonzero()[0])
+    ]
+
+
+def learnt_scores(curves: Curves, candidates: Candidates, features: FloatArray) -> FloatArray:
+    """(shapes, n), with the bonus for long figures."""
+    bonus = np.array([[shape.long_bonus] for shape in candidates.SHAPES]) * _BONUS_SHARES[candidates.scale]
+    return curves.scores(features) + bonus
+
+
+def _judge(curves: Curves, candidates: Candidates, fits: BoolArray) -> FloatArray:
+    """A figure is as good as it is like the expert's, or as it is clear, whichever is more."""
+    clear = curves.scores_at(as_standing(candidates.clarity(fits)))
+    return (
+        np.maximum(clear, learnt_scores(curves, candidates, candidates.features())) if candidates.IS_LEARNT else clear
+    )
 
 
 def _quality(standing: FloatArray) -> FloatArray:
@@ -88,7 +113,7 @@ def _described(figures: Candidates, entries: Entries, quality: FloatArray) -> Sp
     bars, is_mirrored = figures.bars, figures.is_mirrored
     drawing = figures.drawing(entries.shape)
     run_last = bars.run_last[entries.last]
-    direction = np.where(is_mirrored, BEARISH, BULLISH) if isinstance(figures, Flags) else _DIRECTIONS[entries.label]
+    direction = np.where(is_mirrored, BEARISH, BULLISH) if isinstance(figures, OnPole) else _DIRECTIONS[entries.label]
     return Spans(
         FIGURE_NAMES,
         entries.label,

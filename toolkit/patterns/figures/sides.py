@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -18,6 +19,7 @@ NO_TOUCH = 0.6  # in heights: the gap that is counted where a side has no furthe
 TOUCH = 0.1  # in heights: a turn this close to a side touches it
 _LEAST = 1e-30  # a height in price that 32 bits can still divide by
 MAX_POINTS = 9  # the closest touches are a figure's points
+SIDED_AFTERMATH = np.array([2, 5, 15])  # leaves three bars in which a later end of the same figure may prove better
 
 
 def slopes(side: str, way: str, at_least: float) -> Limit:
@@ -48,13 +50,14 @@ def ends_of_sides(bars: Bars, swings: Swings) -> Swings:
     return swings.turns(bars, also=(following > highest) | (following < lowest))
 
 
-class Sided(Candidates):
-    """Arrays that start with 2 hold the upper side and then the lower.
+class TwoLines(Candidates):
+    """What follows from two sides, however they are fitted.
 
+    Arrays that start with 2 hold the upper side and then the lower.
     Distances are in heights of the figure, outwards from its middle. Times run from 0 at its first bar to 1 at its last.
     """
 
-    AFTERMATH = np.array([2, 5, 15])  # leaves three bars in which a later end of the same figure may prove better
+    AFTERMATH = SIDED_AFTERMATH
 
     @cached_property
     def centre(self) -> FloatArray:
@@ -63,6 +66,64 @@ class Sided(Candidates):
     def outwards(self, prices: FloatArray) -> FloatArray:
         """(2, n) prices, of which the first row is seen against the upper side, as distances."""
         return (prices - self.centre) * OUTWARDS / self.price_height
+
+    @cached_property
+    def slopes(self) -> FloatArray:
+        """How far each side moves outwards, from the first bar to the last."""
+        raise NotImplementedError
+
+    @cached_property
+    def starts(self) -> FloatArray:
+        """Where the sides are at the first bar."""
+        raise NotImplementedError
+
+    @cached_property
+    def widths(self) -> FloatArray:
+        """From side to side, at the first bar and at the last."""
+        start = self.starts.sum(0)
+        return np.maximum(np.array([start, start + self.slopes.sum(0)]), 0.01)
+
+    @cached_property
+    def upper_rise(self) -> FloatArray:
+        return self.slopes[0] / self.widths.max(0)
+
+    @cached_property
+    def lower_rise(self) -> FloatArray:
+        return -self.slopes[1] / self.widths.max(0)
+
+    @property
+    def upper_fall(self) -> FloatArray:
+        return -self.upper_rise
+
+    @property
+    def upper_tilt(self) -> FloatArray:
+        return abs(self.upper_rise)
+
+    @property
+    def lower_tilt(self) -> FloatArray:
+        return abs(self.lower_rise)
+
+    @cached_property
+    def narrowing(self) -> FloatArray:
+        return self.widths[1] / self.widths[0]
+
+    def drifting_up(self) -> Self:
+        """Each in the image where its second half lies higher than its first."""
+        earlier, later = self.bars.extremes(*self.slices(2)).sum(0)
+        sinks = later - earlier < -TOLERANCE * self.price_height
+        first = np.where(sinks, self.bars.flipped(self.first), self.first)
+        return type(self)(self.bars, self.swings, first, first + self.length - 1)
+
+    def with_sides(self, points: FloatArray) -> Drawing:
+        """The upper side comes first."""
+        ends = np.array([self.first, self.last])
+        reach = np.stack([self.starts, self.starts + self.slopes], axis=1)  # (2 sides, 2 ends, n)
+        bounds = self.centre + reach * OUTWARDS[:, None] * self.price_height
+        return Drawing(points, np.array([[ends, ends], bounds]), bounds)
+
+
+class Sided(TwoLines):
+    """Its sides are lines that no candle crosses."""
 
     def outer_bars(self) -> IntArray:
         """The highest bar of each slice, and the highest of its mirror image, (2, slices, n)."""
@@ -104,43 +165,12 @@ class Sided(Candidates):
 
     @cached_property
     def starts(self) -> FloatArray:
-        """Where the sides are at the first bar."""
         return self.levelled.max(1)
 
     @cached_property
     def gaps(self) -> FloatArray:
         """By how much each slice falls short of each side, (2, slices, n)."""
         return self.starts[:, None] - self.levelled
-
-    @cached_property
-    def widths(self) -> FloatArray:
-        """From side to side, at the first bar and at the last."""
-        start = self.starts.sum(0)
-        return np.maximum(np.array([start, start + self.slopes.sum(0)]), 0.01)
-
-    @cached_property
-    def upper_rise(self) -> FloatArray:
-        return self.slopes[0] / self.widths.max(0)
-
-    @cached_property
-    def lower_rise(self) -> FloatArray:
-        return -self.slopes[1] / self.widths.max(0)
-
-    @property
-    def upper_fall(self) -> FloatArray:
-        return -self.upper_rise
-
-    @property
-    def upper_tilt(self) -> FloatArray:
-        return abs(self.upper_rise)
-
-    @property
-    def lower_tilt(self) -> FloatArray:
-        return abs(self.lower_rise)
-
-    @cached_property
-    def narrowing(self) -> FloatArray:
-        return self.widths[1] / self.widths[0]
 
     @cached_property
     def filling(self) -> FloatArray:
@@ -179,11 +209,6 @@ class Sided(Candidates):
         return (self.outwards(prices) - self.starts - self.slopes * time) * self.height
 
     def drawing(self, shape: IntArray) -> Drawing:
-        """The upper side comes first."""
-        ends = np.array([self.first, self.last])
-        reach = np.stack([self.starts, self.starts + self.slopes], axis=1)  # (2 sides, 2 ends, n)
-        bounds = self.centre + reach * OUTWARDS[:, None] * self.price_height
-
         gaps = self.turn_gaps().reshape(2 * SLICES, -1)
         highest, lowest = self.outer_bars()
         bars = np.concatenate([highest, self.bars.flipped(lowest)])
@@ -191,4 +216,4 @@ class Sided(Candidates):
         is_point = gaps <= np.minimum(np.sort(gaps, axis=0)[MAX_POINTS - 1], TOUCH) + TOLERANCE
         points = np.where(is_point, np.array([bars, prices]), np.nan)
         oldest_first = points[0].argsort(axis=0, kind="stable")[:MAX_POINTS]
-        return Drawing(points[:, oldest_first, np.arange(len(self))], np.array([[ends, ends], bounds]), bounds)
+        return self.with_sides(points[:, oldest_first, np.arange(len(self))])
