@@ -45,7 +45,7 @@ class Limit:
 
     def holds(self, measured: Any) -> BoolArray:
         holds = self._is_within(measured)
-        return holds | self.otherwise.holds(measured) if self.otherwise else holds
+        return holds if self.otherwise is None else holds | self.otherwise.holds(measured)
 
     def _is_within(self, measured: Any) -> BoolArray:
         values = getattr(measured, self.measure)

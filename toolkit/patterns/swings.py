@@ -19,6 +19,7 @@ from toolkit.core.spans import Spans
 LONGEST_STRETCH = 511  # bars; the most that `Bars.highest` and `Bars.lowest` can look over
 CHUNK = 20_000  # bars scanned at a time, so that memory stays flat
 TINY = 1e-150  # in place of a length of 0, where prices stand still
+_GROUP = np.int64(2**40)  # more than any bar
 _LEVELS = np.log2(np.arange(LONGEST_STRETCH + 1).clip(1)).astype(int)  # of the longest block that fits each length
 
 
@@ -74,7 +75,7 @@ class Bars:
         for level in range(1, len(ranks)):
             half = 2 ** (level - 1)
             np.minimum(ranks[level - 1, :-half], ranks[level - 1, half:], out=ranks[level, :-half])
-        self._ranks = ranks.ravel()
+        self._ranks = ranks.ravel(), ranks.ravel()[count:]  # for each image
         self._left_block = _LEVELS * 3 * count  # by a stretch's length; add its first bar
         self._right_block = self._left_block + 1 - 2**_LEVELS  # add its last bar
 
@@ -84,7 +85,7 @@ class Bars:
         left, right = self._left_block.take(length) + first, self._right_block.take(length) + last
         best = np.empty((len(images), *left.shape), np.intp)
         for row, image in enumerate(images):
-            ranks = self._ranks[image * self.count :]
+            ranks = self._ranks[image]
             np.minimum(ranks.take(left), ranks.take(right), out=best[row])
         return best
 
@@ -183,7 +184,7 @@ class Swings:
 
 def sort_keys(group: IntArray, bar: IntArray) -> IntArray:
     """One number that sorts by group and then by bar."""
-    return (group.astype(np.int64) << 40) + bar
+    return group * _GROUP + bar
 
 
 def scan_in_chunks(scan: Callable[[Candles], Spans], candles: Candles, before: int, after: int) -> Spans:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from toolkit.core.arrays import Array, BoolArray, FloatArray, IntArray
 from toolkit.patterns.figures.clarity import Flaw
 from toolkit.patterns.limits import TOLERANCE, Limit, all_hold
 from toolkit.patterns.swings import TINY, Bars, Swings, first_where, ranges
+
+Result = TypeVar("Result")
 
 # The three scales. A long figure is judged as the short one that it would be on a higher timeframe.
 ORDERS = (2, 5, 15)  # of the swings that it is made of
@@ -87,21 +91,24 @@ class Candidates:
         """Each in the image for which the shapes are written, where `propose` does not settle that."""
         return self
 
-    def fitting(self) -> tuple[Self, BoolArray]:
-        """Those that have the geometry of some shape, and which shapes each one fits, (shapes, n)."""
+    def fitting(self) -> tuple[Self, BoolArray] | None:
+        """Those that have the geometry of some shape, and which shapes each one fits, (shapes, n). Or None."""
         found = self
         for gate in self.GATES:
-            found = found[gate.holds(found).nonzero()[0]]
-            if not len(found):
-                return found, np.zeros((len(self.SHAPES), 0), bool)
+            rows = gate.holds(found).nonzero()[0]
+            if not len(rows):
+                return None
+            found = found if len(rows) == len(found) else found[rows]
         found = found.oriented()
         fits = np.array([all_hold(shape.limits, found) for shape in self.SHAPES])
-        rows = np.flatnonzero(fits.any(0))
+        rows = fits.any(0).nonzero()[0]
+        if not len(rows):
+            return None
         found, fits = found[rows], fits[:, rows]
-        if self.COMMON and len(found):
+        if self.COMMON:
             rows = all_hold(self.COMMON, found).nonzero()[0]
             found, fits = found[rows], fits[:, rows]
-        return found, fits
+        return (found, fits) if len(found) else None
 
     def __len__(self) -> int:
         return len(self.first)
@@ -182,6 +189,18 @@ class Candidates:
         left_at = first_where(upwards | downwards, rows, later, len(self))
         counts = (upwards & self.BREAKS_OUT[0]) | (downwards & self.BREAKS_OUT[1])
         return np.where((left_at >= 0) & (left_at == first_where(counts, rows, later, len(self))), left_at, np.nan)
+
+
+def worked_out_once(work: Callable[[Bars, Swings], Result]) -> Callable[[Bars, Swings], Result]:
+    """For what several families need. The result is kept for as long as the swings are."""
+    results: WeakKeyDictionary[Swings, Result] = WeakKeyDictionary()
+
+    def once(bars: Bars, swings: Swings) -> Result:
+        if swings not in results:
+            results[swings] = work(bars, swings)
+        return results[swings]
+
+    return once
 
 
 def pairs(

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -30,7 +32,11 @@ class Flaw:
     ruinous: float
 
     def cost(self, values: FloatArray) -> FloatArray:
-        return PERFECT * np.maximum((values - self.harmless) / (self.ruinous - self.harmless), 0) ** 2
+        return _cost(values, self.harmless, self.ruinous)
+
+
+def _cost(values: FloatArray, harmless: FloatArray | float, ruinous: FloatArray | float) -> FloatArray:
+    return PERFECT * np.maximum((values - harmless) / (ruinous - harmless), 0) ** 2
 
 
 STRAYING = Flaw("straying", 0.035, 0.125)
@@ -38,13 +44,23 @@ UNEVENNESS = Flaw("unevenness", 1.5, 3.4)
 FEW_TURNS = Flaw("turn_count", 7, 0)  # the fewer, the more easily chance draws them
 
 
-def clarity_of(measured: Any, common: Sequence[Flaw], of_shapes: Sequence[Sequence[Flaw]]) -> FloatArray:
+def clarity_of(measured: Any, common: Sequence[Flaw], of_shapes: Sequence[tuple[Flaw, ...]]) -> FloatArray:
     """What the flaws leave of a perfect figure, (shapes, n)."""
 
-    def cost(flaws: Sequence[Flaw]) -> Any:
-        return sum(flaw.cost(getattr(measured, flaw.measure)) for flaw in flaws)
+    measures, harmless, ruinous, counts = _table(tuple(common), tuple(of_shapes))
+    values = np.array([getattr(measured, measure) for measure in measures])
+    return PERFECT - counts @ _cost(values, harmless, ruinous)
 
-    return PERFECT - cost(common) - np.array([cost(flaws) for flaws in of_shapes])
+
+@cache
+def _table(
+    common: tuple[Flaw, ...], of_shapes: tuple[tuple[Flaw, ...], ...]
+) -> tuple[list[str], FloatArray, FloatArray, FloatArray]:
+    """The fields of all the flaws, as columns, and which count for each shape: (shapes, flaws)."""
+    flaws = list(dict.fromkeys(chain(common, *of_shapes)))
+    harmless, ruinous = np.array([[flaw.harmless, flaw.ruinous] for flaw in flaws]).T[..., None]
+    counts = np.array([[flaw in common + own for flaw in flaws] for own in of_shapes], float)
+    return [flaw.measure for flaw in flaws], harmless, ruinous, counts
 
 
 def straying(bars: Bars, turns: IntArray) -> FloatArray:
@@ -66,11 +82,6 @@ def unevenness(turns: IntArray) -> FloatArray:
     legs = turns[1:] - turns[:-1]
     longest = np.maximum(legs.max(0), 1)
     return longest / np.where(legs > 0, legs, longest).min(0)
-
-
-def path_cost(bars: Bars, turns: IntArray) -> FloatArray:
-    count = (turns < turns[-1]).sum(0) + 1
-    return STRAYING.cost(straying(bars, turns)) + UNEVENNESS.cost(unevenness(turns)) + FEW_TURNS.cost(count)
 
 
 def as_standing(clarity: FloatArray) -> FloatArray:

@@ -45,7 +45,9 @@ class Entries:
     def rivals(self, rows: IntArray) -> tuple[IntArray, IntArray, FloatArray]:
         """Each of `rows` paired with each of its rivals and with itself: its place in `rows`, the rival, their IoU."""
         keys, label = sort_keys(self.label, self.last), self.label[rows]
-        earliest = keys.searchsorted(sort_keys(label, self.first[rows]))
+        # One that ends any sooner cannot overlap enough.
+        reach = (RIVAL_IOU * (self.last[rows] - self.first[rows])).astype(int) - 1
+        earliest = keys.searchsorted(sort_keys(label, self.first[rows] + np.maximum(reach, 0)))
         place, rival = ranges(earliest, keys.searchsorted(sort_keys(label, self.known_at[rows]), "right") - 1)
         own = rows[place]
         iou = span_iou(self.first[own], self.last[own], self.first[rival], self.last[rival])
@@ -56,7 +58,8 @@ class Entries:
 def best_of_rivals(entries: Entries) -> tuple[Entries, FloatArray]:
     """Of entries in any order, those that no rival beats, and their scores with support."""
     entries = entries[np.lexsort((entries.first, -entries.score, entries.last, entries.label))]
-    rows = np.diff(sort_keys(entries.label, entries.last), prepend=-1).nonzero()[0]  # the best that ends on each bar
+    keys = sort_keys(entries.label, entries.last)
+    rows = (keys != np.append(-1, keys)[:-1]).nonzero()[0]  # the best that ends on each bar
     place, rival, iou = entries.rivals(rows)
     own = rows[place]
     lead = entries.score[rival] - entries.score[own]

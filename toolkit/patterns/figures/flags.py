@@ -109,7 +109,7 @@ class ZigzagFlags(OnPole, Zigzags):
     NAME = Flags.NAME
     SHAPES = Flags.SHAPES
     GATES = (_SMALL, _PAUSES, *Zigzags.GATES)
-    COMMON = (_TOP_FALLS,)
+    COMMON = (_TOP_FALLS, *Zigzags.COMMON)
     FLAWS = (*ZIGZAG_FLAWS, Flaw("retreat", 0.4, 0.6))
 
     @classmethod

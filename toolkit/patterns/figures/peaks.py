@@ -10,7 +10,16 @@ import numpy as np
 
 from toolkit.core.arrays import BoolArray, FloatArray, IntArray
 from toolkit.patterns.figures.candidates import LOOK_BACKS, SHARE, Candidates, Drawing, Shape, pairs
-from toolkit.patterns.figures.clarity import HOPELESS, Flaw, clarity_of, path_cost
+from toolkit.patterns.figures.clarity import (
+    FEW_TURNS,
+    HOPELESS,
+    STRAYING,
+    UNEVENNESS,
+    Flaw,
+    clarity_of,
+    straying,
+    unevenness,
+)
 from toolkit.patterns.limits import Limit
 from toolkit.patterns.swings import Bars, Swings, first_where, ranges
 
@@ -52,6 +61,7 @@ _HEAD_AND_SHOULDERS = (
 )
 # fmt: on
 _FLAWS = (Flaw("approach", 1.5, 0.8), Flaw("earlier_excess", 0, 0.6), Flaw("noise", 0.12, 0.32))
+_TURN_COSTS = FEW_TURNS.cost(np.array([[3], [5], [5]]))  # of each shape
 # Two legs are easily drawn by chance, so a double top must be taller against its candles.
 _DOUBLE_FLAWS = (Flaw("tilt", 0.02, 0.2), Flaw("noise", 0.06, 0.22))
 _TRIPLE_FLAWS = (Flaw("peak_spread", 0.04, 0.25), Flaw("neckline_tilt", 0.08, 0.4))
@@ -208,17 +218,14 @@ class Peaks(Candidates):
 
     def clarity(self, fits: BoolArray) -> FloatArray:
         clarity = np.where(fits, clarity_of(self, _FLAWS, [shape.flaws for shape in self.SHAPES]), -np.inf)
+        clarity -= _TURN_COSTS
         shape, row = (clarity > HOPELESS).nonzero()  # few are left, so only their paths are followed
         if len(row):
-            first, last, middle, (left, right) = (
-                self.first[row],
-                self.last[row],
-                self.middle[row],
-                self.valley_bars[:, row],
-            )
+            first, last, middle = self.first[row], self.last[row], self.middle[row]
+            left, right = self.valley_bars[:, row]
             valley = np.where(self.valleys[0, row] <= self.valleys[1, row], left, right)
             turns = np.where(shape == DOUBLE, [first, valley, last, last, last], [first, left, middle, right, last])
-            clarity[shape, row] -= path_cost(self.bars, turns)
+            clarity[shape, row] -= STRAYING.cost(straying(self.bars, turns)) + UNEVENNESS.cost(unevenness(turns))
         return clarity
 
     def neckline(self, bar: IntArray) -> FloatArray:

@@ -33,7 +33,7 @@ class Curves:
         """Log odds of being marked, but for a constant: (features, n) to (shapes, n)."""
         total, within = np.zeros((len(self.typical), features.shape[1])), np.empty_like(features)
         for start, end, slopes in zip(self.knots[:-1, :, None], self.knots[1:, :, None], self.slopes, strict=True):
-            total += slopes @ features.clip(start, end, out=within)
+            total += slopes @ np.minimum(np.maximum(features, start, out=within), end, out=within)  # quicker than clip
         return total.round(_SCORE_DIGITS)
 
     def scores_at(self, standing: FloatArray) -> FloatArray:

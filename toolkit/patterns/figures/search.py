@@ -40,9 +40,9 @@ def survey(
     proposed, columns = family.propose(bars, swings), []
     for start in range(0, len(proposed), _BLOCK):
         block = slice(start, start + _BLOCK)
-        found, fits = family(bars, swings, proposed.first[block], proposed.last[block]).fitting()
-        if not len(found):
+        if not (fitting := family(bars, swings, proposed.first[block], proposed.last[block]).fitting()):
             continue
+        found, fits = fitting
         if len(proposed) <= _BLOCK:
             return found, fits, judge(found, fits)  # what has been measured can serve again, for drawing
         columns.append((found.first, found.last, fits, judge(found, fits)))
@@ -70,7 +70,11 @@ def find_figures(
     if not surveys:
         return []
     forms = [candidates for candidates, _, _ in surveys]
-    winners, scores = best_of_rivals(Entries.join([entries_of(*found, form) for form, found in enumerate(surveys)]))
+    entries = Entries.join([entries_of(*found, form) for form, found in enumerate(surveys)])
+    utmost = curves.standing(entries.score + np.log(np.bincount(entries.label)[entries.label]), entries.shape)
+    if (_quality(utmost) < least_quality[entries.label]).all():
+        return []  # even with the support of all the others of its name
+    winners, scores = best_of_rivals(entries)
     standing = curves.standing(scores, winners.shape)
     if (_quality(standing) < least_quality[winners.label]).all():
         return []  # the next steps can only lower it

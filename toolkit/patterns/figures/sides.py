@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from toolkit.core.arrays import FloatArray, IntArray
-from toolkit.patterns.figures.candidates import SHARE, Candidates, Drawing
+from toolkit.patterns.figures.candidates import SHARE, Candidates, Drawing, worked_out_once
 from toolkit.patterns.limits import TOLERANCE, Limit
 from toolkit.patterns.swings import Bars, Swings
 
@@ -42,6 +42,7 @@ def fills_sides(at_least: float) -> Limit:
     return Limit("fills its sides", "filling", "the candles fill {} of the room between its sides", at_least, **SHARE)
 
 
+@worked_out_once
 def ends_of_sides(bars: Bars, swings: Swings) -> Swings:
     """Where a figure with sides may end: on a swing, or just before a close outside the last three candles."""
     bar = np.arange(bars.count)
@@ -112,7 +113,10 @@ class TwoLines(Candidates):
         earlier, later = self.bars.extremes(*self.slices(2)).sum(0)
         sinks = later - earlier < -TOLERANCE * self.price_height
         first = np.where(sinks, self.bars.flipped(self.first), self.first)
-        return type(self)(self.bars, self.swings, first, first + self.length - 1)
+        turned = type(self)(self.bars, self.swings, first, first + self.length - 1)
+        turned.extremes = np.where(sinks, -self.extremes[::-1], self.extremes)  # to save looking them up again
+        turned.price_height = self.price_height
+        return turned
 
     def with_sides(self, points: FloatArray) -> Drawing:
         """The upper side comes first."""

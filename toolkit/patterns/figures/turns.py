@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 
 from toolkit.core.arrays import BoolArray, IntArray
-from toolkit.patterns.figures.candidates import LONGEST, MIN_CONTEXT, ORDERS, SHORTEST
+from toolkit.patterns.figures.candidates import LONGEST, MIN_CONTEXT, ORDERS, SHORTEST, worked_out_once
 from toolkit.patterns.figures.sides import MAX_POINTS, SIDED_AFTERMATH
 from toolkit.patterns.swings import Bars, Swings, ranges, sort_keys
 
@@ -57,7 +55,8 @@ class Turns:
             (length >= _SHORTEST[scale]) & (length <= LONGEST[scale]) & (first >= bars.run_first[last] + MIN_CONTEXT)
         )
         stride = LONGEST[-1] + 1
-        first, length = np.divmod(np.unique((self.high[start] * stride + length)[suits]), stride)
+        keys = np.sort((self.high[start] * stride + length)[suits])  # two scales may show the same one
+        first, length = np.divmod(keys[keys != np.append(-1, keys)[:-1]], stride)
         return first, first + length - 1
 
     def paths(self, first: IntArray, last: IntArray, scale: IntArray) -> tuple[IntArray, BoolArray]:
@@ -77,11 +76,4 @@ class Turns:
         return np.where(count > PLACES, self.bar.take(start + PLACES, mode="clip"), last), self.is_low[start]
 
 
-_KNOWN: WeakKeyDictionary[Swings, Turns] = WeakKeyDictionary()
-
-
-def turns_of(bars: Bars, swings: Swings) -> Turns:
-    """Worked out once, and kept for as long as the swings are."""
-    if swings not in _KNOWN:
-        _KNOWN[swings] = Turns(bars, swings)
-    return _KNOWN[swings]
+turns_of = worked_out_once(Turns)

@@ -33,10 +33,12 @@ class Zigzags(TwoLines):
     SHAPES = Channels.SHAPES
     GATES = (
         Limit("even swings", "unevenness", "its longest swing takes {} times as long as its shortest", at_most=3.5, style=".1f"),
-        Limit("clean swings", "straying", "between turns, price strays by {} of a swing", at_most=0.13, **SHARE),
         Limit("straight sides", "miss", "its turns lie within {} of its width from the sides", at_most=0.16, **SHARE),
-        Limit("five touches", "turn_count", "price turns {} times, from side to side", MIN_TURNS, style=".0f"),
     )  # fmt: skip
+    COMMON: ClassVar[tuple[Limit, ...]] = (
+        Limit("five touches", "turn_count", "price turns {} times, from side to side", MIN_TURNS, style=".0f"),
+        Limit("clean swings", "straying", "between turns, price strays by {} of a swing", at_most=0.13, **SHARE),
+    )
 
     @classmethod
     def propose(cls, bars: Bars, swings: Swings) -> Self:
@@ -82,9 +84,9 @@ class Zigzags(TwoLines):
     def _fit(self) -> FloatArray:
         """By least squares, each side's start and slope, and the distance to its furthest turn: (3, 2 sides, n)."""
         own = np.array([~self.is_low, self.is_low]) & (self.turn_count > PLACES)  # (2, turns, n)
-        count = np.maximum(own.sum(1, keepdims=True), 1)
+        weights = own / np.maximum(own.sum(1, keepdims=True), 1)
         times, places = (self.turns - self.first) / (self.length - 1), (self.prices - self.centre) / self.price_height
-        mean_time, mean_place = ((own * values).sum(1, keepdims=True) / count for values in (times, places))
+        mean_time, mean_place = ((weights * values).sum(1, keepdims=True) for values in (times, places))
         times, places = own * (times - mean_time), own * (places - mean_place)
         slope = (times * places).sum(1) / np.maximum((times * times).sum(1), TOLERANCE)
         start = mean_place[:, 0] - slope * mean_time[:, 0]
