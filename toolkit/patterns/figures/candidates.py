@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Any, ClassVar, Self, TypeVar
+from functools import cache
+from typing import Any, ClassVar, Generic, Self, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -28,6 +28,19 @@ _SCALE_OF_LENGTH = LONGEST.searchsorted(np.arange(LONGEST[-1] + 1))
 LOOK_BACKS = np.array([[3], [6], [12], [24], [48]])  # steps; its surroundings are measured over each of these
 MIN_CONTEXT = 3  # bars that must come before it
 SHARE: dict[str, Any] = {"style": ".0%", "unit": "height"}  # for a limit on a share of the height
+
+
+class measurement(Generic[Result]):  # noqa: N801
+    """As `functools.cached_property`, without the lock that makes it slow before Python 3.12."""
+
+    def __init__(self, measure: Callable[[Any], Result]) -> None:
+        self._measure, self._name, self.__doc__ = measure, measure.__name__, measure.__doc__
+
+    def __get__(self, candidates: Any, owner: type | None = None) -> Result:
+        if candidates is None:
+            return self  # type: ignore[return-value]
+        value = candidates.__dict__[self._name] = self._measure(candidates)
+        return value
 
 
 @dataclass(frozen=True)
@@ -79,9 +92,9 @@ class Candidates:
         """What its quality is judged on, (features, n)."""
         raise NotImplementedError
 
-    def clarity(self, fits: BoolArray) -> FloatArray:
-        """How close each is to the textbook, (shapes, n), for the shapes that it `fits`. -inf where that is not judged."""
-        return np.full(fits.shape, -np.inf)
+    def clarity(self, fits: BoolArray) -> FloatArray | None:
+        """How close each is to the textbook, (shapes, n), for the shapes that it `fits`. None if that is not judged."""
+        return None
 
     def drawing(self, shape: IntArray) -> Drawing:
         """`shape` gives each one's index in SHAPES."""
@@ -101,14 +114,14 @@ class Candidates:
             found = found if len(rows) == len(found) else found[rows]
         found = found.oriented()
         fits = np.array([all_hold(shape.limits, found) for shape in self.SHAPES])
-        rows = fits.any(0).nonzero()[0]
+        rows = np.flatnonzero(fits.any(0))
         if not len(rows):
             return None
         found, fits = found[rows], fits[:, rows]
-        if self.COMMON:
-            rows = all_hold(self.COMMON, found).nonzero()[0]
-            found, fits = found[rows], fits[:, rows]
-        return (found, fits) if len(found) else None
+        if not self.COMMON:
+            return found, fits
+        rows = all_hold(self.COMMON, found).nonzero()[0]
+        return (found[rows], fits[:, rows]) if len(rows) else None
 
     def __len__(self) -> int:
         return len(self.first)
@@ -121,34 +134,34 @@ class Candidates:
         }
         return chosen
 
-    @cached_property
+    @measurement
     def is_mirrored(self) -> BoolArray:
         return self.first >= self.bars.count
 
-    @cached_property
+    @measurement
     def step(self) -> IntArray:
         return STEPS[self.scale]
 
-    @cached_property
+    @measurement
     def judged_at(self) -> IntArray:
         """The last bar that any measurement may look at."""
         return self.bars.ahead(self.last, self.AFTERMATH[self.scale])
 
-    @cached_property
+    @measurement
     def mean_range(self) -> FloatArray:
         """In price, of the bars of its timeframe. Ranges grow with the square root of time."""
         return self.bars.mean_range(self.first, self.last) * np.sqrt(self.step)
 
-    @cached_property
+    @measurement
     def extremes(self) -> FloatArray:
         """Its highest and lowest prices, (2, n)."""
         return self.bars.extremes(self.first, self.last)
 
-    @cached_property
+    @measurement
     def price_height(self) -> FloatArray:
         return np.maximum(self.extremes[0] - self.extremes[1], TINY)
 
-    @cached_property
+    @measurement
     def height(self) -> FloatArray:
         return self.price_height / self.mean_range
 
@@ -161,12 +174,12 @@ class Candidates:
         """The highest and lowest prices over each look-back, (2, look-backs, n)."""
         return self.bars.extremes(self.bars.back(self.first, LOOK_BACKS * self.step), self.bars.back(self.first, 1))
 
-    @cached_property
+    @measurement
     def after(self) -> FloatArray:
         """The highest and lowest prices from its end until it is judged, (2, n)."""
         return self.bars.extremes(self.bars.ahead(self.last, 1), self.judged_at)
 
-    @cached_property
+    @measurement
     def sprawl(self) -> FloatArray:
         """Its height beside that of a random walk of its length, which is about 1."""
         return self.height / np.sqrt(self.length / self.step)

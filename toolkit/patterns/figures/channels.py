@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from toolkit.core.arrays import Array, FloatArray
-from toolkit.patterns.figures.candidates import SHARE, Shape, pairs
+from toolkit.patterns.figures.candidates import SHARE, Shape, measurement, pairs
 from toolkit.patterns.figures.clarity import Flaw
 from toolkit.patterns.figures.sides import (
     OUTWARDS,
@@ -82,7 +81,7 @@ class Channels(Sided):
         """As `sprawl`, but where price runs straight from turn to turn, it may be as tall as such a run can reach."""
         return self.sprawl / np.maximum(_LONGEST_RUN * self.run / np.sqrt(self.length), 1)
 
-    @cached_property
+    @measurement
     def overlap(self) -> FloatArray:
         highs, lows = self.bars.extremes(*self.slices(3))
         return (highs.min(0) - lows.max(0)) / self.price_height

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from toolkit.core.arrays import FloatArray, IntArray
-from toolkit.patterns.figures.candidates import ORDERS, SHARE, STEPS, Candidates, Drawing, Shape, pairs
+from toolkit.patterns.figures.candidates import ORDERS, SHARE, STEPS, Candidates, Drawing, Shape, measurement, pairs
 from toolkit.patterns.limits import Limit
 from toolkit.patterns.swings import Bars, Swings
 
@@ -48,12 +47,12 @@ class Cups(Candidates):
         )
         return cls(bars, swings, *pairs(bars, highs[stands], handles, shortest=SHORTEST_CUP))
 
-    @cached_property
+    @measurement
     def rim(self) -> IntArray:
         """The right rim: the highest bar of its last third."""
         return self.bars.highest_bar(self.last - self.length // 3, self.last)
 
-    @cached_property
+    @measurement
     def handle_depth(self) -> FloatArray:
         return (self.bars.high[self.rim] - self.bars.low[self.last]) / self.price_height
 
@@ -70,7 +69,7 @@ class Cups(Candidates):
     def handle_undercut(self) -> FloatArray:
         return (self.bars.low[self.last] - self.bars.lowest(self.rim, self.last)) / self.price_height
 
-    @cached_property
+    @measurement
     def bowl(self) -> FloatArray:
         """The highs and lows of equal parts of the cup, from 0 at its bottom to 1 at its top: (2, parts, n)."""
         cup = Candidates(self.bars, self.swings, self.first, self.rim)
@@ -80,7 +79,7 @@ class Cups(Candidates):
     def middle_high(self) -> FloatArray:
         return self.bowl[0, 2:-2].max(0)
 
-    @cached_property
+    @measurement
     def roughness(self) -> FloatArray:
         return abs(self.bowl.mean(0) - _BOWL).mean(0)
 

@@ -70,13 +70,15 @@ def best_of_rivals(entries: Entries) -> tuple[Entries, FloatArray]:
 
 def best_other_name(winners: Entries, standing: FloatArray) -> FloatArray:
     """The best standing that each one's candles have under another name, by the time that it is known. Or -inf."""
+    best = np.full(len(standing), -np.inf)
+    if winners.label[0] == winners.label[-1]:
+        return best
     order = winners.last.argsort(kind="stable")
     nameless = replace(winners[order], label=np.zeros(len(order), int))
     place, rival, iou = nameless.rivals(np.arange(len(order)))
     own, rival = order[place], order[rival]
     is_other = (winners.label[rival] != winners.label[own]) & (winners.known_at[rival] <= winners.known_at[own])
     counts = is_other & (iou >= CLOSE_IOU)
-    best = np.full(len(order), -np.inf)
     np.maximum.at(best, own[counts], standing[rival[counts]])
     return best
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from toolkit.core.arrays import FloatArray, IntArray
-from toolkit.patterns.figures.candidates import SHARE, Drawing, Shape, pairs
+from toolkit.patterns.figures.candidates import SHARE, Drawing, Shape, measurement, pairs
 from toolkit.patterns.figures.clarity import Flaw
 from toolkit.patterns.figures.sides import Sided, TwoLines, ends_of_sides, fills_sides, sides_are, slopes
 from toolkit.patterns.figures.turns import turns_of
@@ -40,7 +39,7 @@ class OnPole(TwoLines):
         """The bars on which the pole may start, (pole bars, n)."""
         return self.bars.back(self.first, np.arange(1, POLE_BARS + 1)[:, None] * self.pole_bars // POLE_BARS)
 
-    @cached_property
+    @measurement
     def pole_price(self) -> FloatArray:
         return self.bars.high[self.first] - self.bars.close.take(self._before_tip()).min(0)
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from toolkit.core.arrays import BoolArray, FloatArray, IntArray
-from toolkit.patterns.figures.candidates import LOOK_BACKS, SHARE, Candidates, Drawing, Shape, pairs
+from toolkit.patterns.figures.candidates import LOOK_BACKS, SHARE, Candidates, Drawing, Shape, measurement, pairs
 from toolkit.patterns.figures.clarity import (
     FEW_TURNS,
     HOPELESS,
@@ -89,12 +88,12 @@ class Peaks(Candidates):
     def propose(cls, bars: Bars, swings: Swings) -> Self:
         return cls(bars, swings, *pairs(bars, swings, swings, shortest=5))
 
-    @cached_property
+    @measurement
     def ends(self) -> FloatArray:
         """The prices of the first and last peaks, (2, n)."""
         return self.bars.high[np.array([self.first, self.last])]
 
-    @cached_property
+    @measurement
     def lower_end(self) -> FloatArray:
         return self.ends.min(0)
 
@@ -107,17 +106,17 @@ class Peaks(Candidates):
     def later_overshoot(self) -> FloatArray:
         return (self.after[0] - self.ends[1]) / self.price_height
 
-    @cached_property
+    @measurement
     def tilt(self) -> FloatArray:
         return abs(self.ends[1] - self.ends[0]) / self.price_height
 
-    @cached_property
+    @measurement
     def approach(self) -> FloatArray:
         """From the lowest low of the longest look-back, up to its top."""
         start = self.bars.lowest(self.bars.back(self.first, LOOK_BACKS[-1] * self.step), self.first)
         return (self.extremes[0] - start) / self.price_height
 
-    @cached_property
+    @measurement
     def middle(self) -> IntArray:
         """The highest swing between the ends; with none, the lowest bar."""
         rows, inside = ranges(*self.swings.between(self.scale, self.first + 2, self.last - 2))
@@ -129,28 +128,28 @@ class Peaks(Candidates):
         middle[lacking] = self.bars.lowest_bar(self.first[lacking], self.last[lacking])
         return middle
 
-    @cached_property
+    @measurement
     def has_middle(self) -> BoolArray:
         first, last = self.swings.between(self.scale, self.first + 2, self.last - 2)
         return last >= first
 
-    @cached_property
+    @measurement
     def middle_price(self) -> FloatArray:
         return np.where(self.has_middle, self.bars.high[self.middle], self.extremes[1])
 
-    @cached_property
+    @measurement
     def sides(self) -> IntArray:
         """The first and last bars of the stretches between the peaks, (2 ends, 2 sides, n)."""
         first = np.array([self.first + 1, self.middle + self.has_middle])
         last = np.array([self.middle - self.has_middle, self.last - 1])
         return np.array([np.minimum(first, self.last), np.maximum(np.minimum(first, self.last), last)])
 
-    @cached_property
+    @measurement
     def valleys(self) -> FloatArray:
         """The lowest prices before and after the middle, (2, n)."""
         return self.bars.lowest(*self.sides)
 
-    @cached_property
+    @measurement
     def valley_bars(self) -> IntArray:
         return self.bars.lowest_bar(*self.sides)
 
@@ -158,29 +157,29 @@ class Peaks(Candidates):
     def peak_gap(self) -> FloatArray:
         return self.tilt * self.height
 
-    @cached_property
+    @measurement
     def middle_over_lower(self) -> FloatArray:
         return (self.middle_price - self.lower_end) / self.price_height
 
-    @cached_property
+    @measurement
     def head_rise(self) -> FloatArray:
         return (self.middle_price - self.ends.max(0)) / self.price_height
 
-    @cached_property
+    @measurement
     def peak_spread(self) -> FloatArray:
         return (self.extremes[0] - np.minimum(self.lower_end, self.middle_price)) / self.price_height
 
-    @cached_property
+    @measurement
     def shallower_valley(self) -> FloatArray:
         """Each is measured from the lower of the peaks beside it."""
         return (np.minimum(self.ends, self.middle_price) - self.valleys).min(0) / self.mean_range
 
-    @cached_property
+    @measurement
     def lopsidedness(self) -> FloatArray:
         left, right = self.middle - self.first, self.last - self.middle
         return np.maximum(left, right) / np.maximum(np.minimum(left, right), 1)
 
-    @cached_property
+    @measurement
     def neckline_tilt(self) -> FloatArray:
         return abs(self.valleys[1] - self.valleys[0]) / self.price_height
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
@@ -103,10 +103,11 @@ def learnt_scores(curves: Curves, candidates: Candidates, features: FloatArray) 
 
 def _judge(curves: Curves, candidates: Candidates, fits: BoolArray) -> FloatArray:
     """A figure is as good as it is like the expert's, or as it is clear, whichever is more."""
-    clear = curves.scores_at(as_standing(candidates.clarity(fits)))
-    return (
-        np.maximum(clear, learnt_scores(curves, candidates, candidates.features())) if candidates.IS_LEARNT else clear
-    )
+    clarity = candidates.clarity(fits)
+    scores = [] if clarity is None else [curves.scores_at(as_standing(clarity))]
+    if candidates.IS_LEARNT:
+        scores.append(learnt_scores(curves, candidates, candidates.features()))
+    return reduce(np.maximum, scores)
 
 
 def _quality(standing: FloatArray) -> FloatArray:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from toolkit.core.arrays import FloatArray, IntArray
-from toolkit.patterns.figures.candidates import SHARE, Candidates, Drawing, worked_out_once
+from toolkit.patterns.figures.candidates import SHARE, Candidates, Drawing, measurement, worked_out_once
 from toolkit.patterns.limits import TOLERANCE, Limit
 from toolkit.patterns.swings import Bars, Swings
 
@@ -60,7 +59,7 @@ class TwoLines(Candidates):
 
     AFTERMATH = SIDED_AFTERMATH
 
-    @cached_property
+    @measurement
     def centre(self) -> FloatArray:
         return (self.extremes[0] + self.extremes[1]) / 2
 
@@ -68,27 +67,27 @@ class TwoLines(Candidates):
         """(2, n) prices, of which the first row is seen against the upper side, as distances."""
         return (prices - self.centre) * OUTWARDS / self.price_height
 
-    @cached_property
+    @measurement
     def slopes(self) -> FloatArray:
         """How far each side moves outwards, from the first bar to the last."""
         raise NotImplementedError
 
-    @cached_property
+    @measurement
     def starts(self) -> FloatArray:
         """Where the sides are at the first bar."""
         raise NotImplementedError
 
-    @cached_property
+    @measurement
     def widths(self) -> FloatArray:
         """From side to side, at the first bar and at the last."""
         start = self.starts.sum(0)
         return np.maximum(np.array([start, start + self.slopes.sum(0)]), 0.01)
 
-    @cached_property
+    @measurement
     def upper_rise(self) -> FloatArray:
         return self.slopes[0] / self.widths.max(0)
 
-    @cached_property
+    @measurement
     def lower_rise(self) -> FloatArray:
         return -self.slopes[1] / self.widths.max(0)
 
@@ -104,7 +103,7 @@ class TwoLines(Candidates):
     def lower_tilt(self) -> FloatArray:
         return abs(self.lower_rise)
 
-    @cached_property
+    @measurement
     def narrowing(self) -> FloatArray:
         return self.widths[1] / self.widths[0]
 
@@ -133,7 +132,7 @@ class Sided(TwoLines):
         """The highest bar of each slice, and the highest of its mirror image, (2, slices, n)."""
         return self.bars.extreme_bars(*self.slices(SLICES))
 
-    @cached_property
+    @measurement
     def _outer_points(self) -> FloatArray:
         """32 bits are enough for shares of its height and length, and twice as quick."""
         bars, points = self.outer_bars(), np.empty((2, 2, SLICES, len(self)), np.float32)
@@ -152,35 +151,33 @@ class Sided(TwoLines):
         """How far they reach."""
         return self._outer_points[1]
 
-    @cached_property
+    @measurement
     def slopes(self) -> FloatArray:
         """Each side is the edge of the convex hull that spans the middle: the closest line that no candle crosses."""
-        slopes = np.full((2, len(self)), np.inf, np.float32)
-        for left in range(_HALF):
-            rise = self.outline[:, _HALF:] - self.outline[:, left, None]
-            rise /= np.maximum(self.times[:, _HALF:] - self.times[:, left, None], TOLERANCE)
-            np.minimum(slopes, rise.max(1), out=slopes)
-        return slopes
+        rise = self.outline[:, None, _HALF:] - self.outline[:, :_HALF, None]  # from each slice to each later one
+        run = self.times[:, None, _HALF:] - self.times[:, :_HALF, None]
+        rise /= np.maximum(run, TOLERANCE, out=run)
+        return rise.max(2).min(1)
 
     @property
     def levelled(self) -> FloatArray:
         """The outline, less the slopes of the sides."""
         return self.outline - self.slopes[:, None] * self.times
 
-    @cached_property
+    @measurement
     def starts(self) -> FloatArray:
         return self.levelled.max(1)
 
-    @cached_property
+    @measurement
     def gaps(self) -> FloatArray:
         """By how much each slice falls short of each side, (2, slices, n)."""
         return self.starts[:, None] - self.levelled
 
-    @cached_property
+    @measurement
     def filling(self) -> FloatArray:
         return 1 - self.gaps.sum((0, 1)) / (_HALF * self.widths.sum(0))
 
-    @cached_property
+    @measurement
     def end_gaps(self) -> FloatArray:
         """From the first candle to the nearer side, and from the last."""
         first = self.starts - self.outwards(np.array([self.bars.high[self.first], self.bars.low[self.first]]))
@@ -199,7 +196,7 @@ class Sided(TwoLines):
         is_turn[:, :-1] &= ~closer
         return np.maximum(self.gaps, ~is_turn * np.float32(NO_TOUCH))
 
-    @cached_property
+    @measurement
     def touches(self) -> FloatArray:
         """The gaps of the second to fifth closest turns, (2, 4, n). The closest always lies on its side."""
         return np.sort(self.turn_gaps(), axis=1)[:, 1:5]

@@ -6,13 +6,12 @@ turns alone decide: the sides run through them, so that noise or a stray shadow 
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
 from toolkit.core.arrays import BoolArray, FloatArray, IntArray
-from toolkit.patterns.figures.candidates import SHARE, Drawing
+from toolkit.patterns.figures.candidates import SHARE, Drawing, Shape, measurement
 from toolkit.patterns.figures.channels import Channels
 from toolkit.patterns.figures.clarity import FEW_TURNS, STRAYING, UNEVENNESS, Flaw, clarity_of, straying, unevenness
 from toolkit.patterns.figures.sides import OUTWARDS, TwoLines
@@ -21,6 +20,7 @@ from toolkit.patterns.limits import TOLERANCE, Limit
 from toolkit.patterns.swings import Bars, Swings
 
 LONGEST_SHADOW = 0.75  # in mean ranges; what a shadow has beyond this is stray
+# `miss` and `noise` keep out what is only roughly a figure, or small beside its own candles.
 ZIGZAG_FLAWS = (STRAYING, UNEVENNESS, Flaw("miss", 0.03, 0.15), Flaw("noise", 0.2, 0.6))
 
 
@@ -30,8 +30,8 @@ class Zigzags(TwoLines):
     NAME = Channels.NAME
     IS_LEARNT = False
     FLAWS: ClassVar[tuple[Flaw, ...]] = (*ZIGZAG_FLAWS, FEW_TURNS, Flaw("length", 20, 10))
-    SHAPES = Channels.SHAPES
-    GATES = (
+    SHAPES: ClassVar[tuple[Shape, ...]] = Channels.SHAPES
+    GATES: ClassVar[tuple[Limit, ...]] = (
         Limit("even swings", "unevenness", "its longest swing takes {} times as long as its shortest", at_most=3.5, style=".1f"),
         Limit("straight sides", "miss", "its turns lie within {} of its width from the sides", at_most=0.16, **SHARE),
     )  # fmt: skip
@@ -44,7 +44,7 @@ class Zigzags(TwoLines):
     def propose(cls, bars: Bars, swings: Swings) -> Self:
         return cls(bars, swings, *turns_of(bars, swings).stretches).drifting_up()
 
-    @cached_property
+    @measurement
     def _path(self) -> IntArray:
         """Its turns, and then a row that says whether the first is a low."""
         shift = self.is_mirrored * self.bars.count
@@ -56,23 +56,23 @@ class Zigzags(TwoLines):
         """Bars, (turns, n), padded by repeating the last."""
         return self._path[:-1]
 
-    @cached_property
+    @measurement
     def turn_count(self) -> IntArray:
         return (self.turns < self.last).sum(0) + 1
 
-    @cached_property
+    @measurement
     def unevenness(self) -> FloatArray:
         return unevenness(self.turns)
 
-    @cached_property
+    @measurement
     def straying(self) -> FloatArray:
         return straying(self.bars, self.turns)
 
-    @cached_property
+    @measurement
     def is_low(self) -> BoolArray:
         return (PLACES + self._path[-1]) % 2 == 1
 
-    @cached_property
+    @measurement
     def prices(self) -> FloatArray:
         """Of its turns, without what is stray of their shadows."""
         bars, at = self.bars, np.where(self.is_low, self.bars.flipped(self.turns), self.turns)
@@ -80,7 +80,7 @@ class Zigzags(TwoLines):
         tips = np.minimum(bars.high.take(at), np.maximum(bars.open.take(at), bars.close.take(at)) + longest)
         return np.where(self.is_low, -tips, tips)
 
-    @cached_property
+    @measurement
     def _fit(self) -> FloatArray:
         """By least squares, each side's start and slope, and the distance to its furthest turn: (3, 2 sides, n)."""
         own = np.array([~self.is_low, self.is_low]) & (self.turn_count > PLACES)  # (2, turns, n)
@@ -92,11 +92,11 @@ class Zigzags(TwoLines):
         start = mean_place[:, 0] - slope * mean_time[:, 0]
         return np.array([start * OUTWARDS, slope * OUTWARDS, abs(places - slope[:, None] * times).max(1)])
 
-    @cached_property
+    @measurement
     def starts(self) -> FloatArray:
         return self._fit[0]
 
-    @cached_property
+    @measurement
     def slopes(self) -> FloatArray:
         return self._fit[1]
 
