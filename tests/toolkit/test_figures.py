@@ -237,6 +237,11 @@ def test_clear_figures_are_the_same_upside_down_and_as_soon_as_they_are_known(na
         assert row in rows(model.scan(candles[: good.known_at[good.last == end][0] + 1]), ["breakout"])
 
 
+def test_the_rise_from_a_lull_into_a_triangle_is_no_part_of_it():
+    candles = through((0, -10), (14, -10), (15, -10.2), *zigzag(39, (10, 10), (-1.6, 6.6), 6, 12), (123, 20))
+    assert Figures(["ascending_triangle"]).scan(candles).first.tolist() == [39]
+
+
 def test_the_peaks_of_a_tall_double_top_may_differ_by_a_share_of_its_height():
     (verdict,) = Figures().verdicts(
         through((0, 0), (40, 40), (60, 20), (80, 39), (120, 0), shadow=0.2), 80, ["double_top"]

@@ -11,15 +11,16 @@ from typing import ClassVar, Self
 import numpy as np
 
 from toolkit.core.arrays import BoolArray, FloatArray, IntArray
-from toolkit.patterns.figures.candidates import SHARE, Drawing, Shape, measurement
+from toolkit.patterns.figures.candidates import LONGEST, SHARE, Drawing, Shape, measurement
 from toolkit.patterns.figures.channels import Channels
 from toolkit.patterns.figures.clarity import FEW_TURNS, STRAYING, UNEVENNESS, Flaw, clarity_of, straying, unevenness
 from toolkit.patterns.figures.sides import OUTWARDS, TwoLines
 from toolkit.patterns.figures.turns import MIN_TURNS, PLACES, turns_of
 from toolkit.patterns.limits import TOLERANCE, Limit
-from toolkit.patterns.swings import Bars, Swings
+from toolkit.patterns.swings import TINY, Bars, Swings
 
 LONGEST_SHADOW = 0.75  # in mean ranges; what a shadow has beyond this is stray
+_THIRDS = np.arange(4)[:, None]
 # `miss` and `noise` keep out what is only roughly a figure, or small beside its own candles.
 ZIGZAG_FLAWS = (STRAYING, UNEVENNESS, Flaw("miss", 0.03, 0.15), Flaw("noise", 0.2, 0.6))
 
@@ -29,7 +30,7 @@ class Zigzags(TwoLines):
 
     NAME = Channels.NAME
     IS_LEARNT = False
-    FLAWS: ClassVar[tuple[Flaw, ...]] = (*ZIGZAG_FLAWS, FEW_TURNS, Flaw("length", 20, 10))
+    FLAWS: ClassVar[tuple[Flaw, ...]] = (*ZIGZAG_FLAWS, FEW_TURNS, Flaw("length", 20, 10), Flaw("entry", 0.3, 0.12))
     SHAPES: ClassVar[tuple[Shape, ...]] = Channels.SHAPES
     GATES: ClassVar[tuple[Limit, ...]] = (
         Limit("even swings", "unevenness", "its longest swing takes {} times as long as its shortest", at_most=3.5, style=".1f"),
@@ -103,6 +104,13 @@ class Zigzags(TwoLines):
     @property
     def miss(self) -> FloatArray:
         return self._fit[2].max(0) / self.widths.mean(0)
+
+    @property
+    def entry(self) -> FloatArray:
+        """The move into its first turn, as a share of the move out. Where a trend sets off from a lull, nothing turns."""
+        first, second = self.turns[:2]
+        closes = self.bars.close.take(self.bars.back(first, np.minimum(second - first, LONGEST[0]) * _THIRDS // 3))
+        return np.ptp(closes, axis=0) / np.maximum(abs(self.prices[1] - self.prices[0]), TINY)
 
     def clarity(self, fits: BoolArray) -> FloatArray:
         return clarity_of(self, self.FLAWS, [shape.flaws for shape in self.SHAPES])
