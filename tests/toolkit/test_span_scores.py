@@ -59,7 +59,7 @@ def test_the_command_scores_the_shipped_patterns_that_are_marked(tmp_path):
 
 def test_a_model_with_none_of_the_names_is_refused(tmp_path):
     (tmp_path / "marks.csv").write_text("start,end,name\n10,20,double_top")
-    with pytest.raises(InputError, match="has none of the patterns"):
+    with pytest.raises(InputError, match="has none of its patterns"):
         toolkit.score(None, tmp_path / "marks.csv", "gaf")
 
 
