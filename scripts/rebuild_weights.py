@@ -37,19 +37,23 @@ from toolkit.support.console import new_app, run
 from toolkit.support.tables import print_table
 
 FINDER_STEPS = {"spotter": 24_000, "reader": 21_000}
+LITE_ROUNDS = 2  # a third gained nothing
 app = new_app()
 
 
 def lite(series: list[Candles], work: Path) -> None:
-    pictures = work / "lite-dataset"
-    if not (pictures / "data.yaml").exists():
-        rendering = Rendering(
-            202_000, styles=("yahoo", "random", "random"), val_share=0.01, test_share=0, candle_truth=True
-        )
-        draw_dataset(split_by_time(series, 0.05, 0), Rules(), pictures, rendering, jobs=1)
-    (work / "lite").mkdir(exist_ok=True)
-    train_detector(Dataset.open(pictures), work / "lite", Training(epochs=5, threads=1))
-    (work / "lite.onnx").write_bytes((work / "lite" / MODEL).read_bytes())
+    """Each round draws fresh pictures, and starts from the weights of the last."""
+    weights = None
+    for seed in range(LITE_ROUNDS):
+        pictures, folder = work / f"lite-dataset-{seed}", work / f"lite-{seed}"
+        if not (pictures / "data.yaml").exists():
+            styles = ("yahoo", "random", "random")
+            rendering = Rendering(202_000, styles=styles, val_share=0.01, test_share=0, candle_truth=True, seed=seed)
+            draw_dataset(split_by_time(series, 0.05, 0), Rules(), pictures, rendering, jobs=1)
+        folder.mkdir(exist_ok=True)
+        train_detector(Dataset.open(pictures), folder, Training(epochs=5, weights=weights, threads=1, seed=seed))
+        weights = str(folder / MODEL)
+    (work / "lite.onnx").write_bytes((folder / MODEL).read_bytes())
 
 
 @app.command(no_args_is_help=True)
@@ -72,7 +76,7 @@ def rebuild(
         marked = read_marks(marks, series, longest=math.inf)
         save_curves(fit_quality(marked, np.random.default_rng(0)), work / "figures.npz")
     elif name == "gaf":
-        report = fit_to_rules(split_by_time(series, 0.05, 0), work / "gaf.onnx", Fitting(steps=16_000))
+        report = fit_to_rules(split_by_time(series, 0.05, 0), work / "gaf.onnx", Fitting(steps=40_000))
         print_table(*report.table())
     elif name == "lite":
         lite(series, work)

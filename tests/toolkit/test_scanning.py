@@ -70,12 +70,15 @@ def test_a_confirmed_signal_falls_on_the_confirming_bar():
     assert 0 < len(confirmed) < len(FOUND)
 
 
-@given(st.integers(1, 600), st.booleans(), st.sampled_from([4, 0]))
-def test_later_bars_change_no_signal(bars, confirmed, later_decimals):
-    """Not even later prices of another tick size."""
-    prices = pd.concat([PRICES[:150], PRICES[150:].round(later_decimals)])
-    whole = toolkit.signals(prices, confirmed=confirmed)
-    assert toolkit.signals(prices[:bars], confirmed=confirmed).equals(whole[:bars])
+@given(st.integers(1, 600), st.booleans())
+def test_later_bars_change_no_signal(bars, confirmed):
+    whole = toolkit.signals(PRICES, confirmed=confirmed, patterns="all")
+    assert toolkit.signals(PRICES[:bars], confirmed=confirmed, patterns="all").equals(whole[:bars])
+
+
+def test_nor_do_later_bars_of_a_finer_tick():
+    prices = pd.concat([PRICES[:300].round(0), PRICES[300:]])
+    assert toolkit.signals(prices[:300]).equals(toolkit.signals(prices)[:300])
 
 
 def test_a_resampled_pattern_is_known_on_the_last_row_of_its_bar():
