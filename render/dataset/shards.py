@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -24,6 +25,8 @@ from toolkit.learning.threads import limited_threads
 from toolkit.support.ledger import digest, format_lines
 
 SHEET_PICTURES = 24
+# Pictures are drawn, encoded and written a batch at a time: one kind of work keeps its code in the processor's caches.
+BATCH_PIXELS = 250 * 64 * 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,25 +72,36 @@ def write_shard(shard: Shard, folder: Path) -> tuple[Tally, dict[str, bytearray]
     """Also returns, for each folder that it wrote in, the ledger's lines for those files."""
     written: dict[str, bytearray] = defaultdict(bytearray)
 
-    def write(part: str, file: str, data: bytes) -> None:
+    def write(part: str, suffix: str, numbers: range, contents: list[bytes]) -> None:
         place = f"{part}/{shard.split}"
-        (folder / place / file).write_bytes(data)
-        written[place] += format_lines([(f"{place}/{file}", digest(data))])
+        files = [f"{place}/{shard.split}_{number:07}{suffix}" for number in numbers]
+        for file, data in zip(files, contents, strict=True):
+            # Without a Path, and with a stated buffer, opening takes fewer calls to the system.
+            with open(f"{folder}/{file}", "wb", buffering=2048) as stream:
+                stream.write(data)
+        written[place] += format_lines(zip(files, map(digest, contents), strict=True))
 
+    width, height = shard.rendering.size
+    drawn = shard.pictures()
     labels: list[IntArray] = []  # of each picture
     samples: list[ImageArray] = []
     on_last_candle = 0
     with limited_threads(1):  # sums must not depend on how many threads share them
-        for number, (window, picture) in enumerate(shard.pictures(), shard.start):
-            stem, spans = f"{shard.split}_{number:07}", picture.spans
-            write("images", f"{stem}.png", encoded(picture.image))
-            write("labels", f"{stem}.txt", yolo_lines(spans.label, picture.boxes, *shard.rendering.size).encode())
+        while batch := list(islice(drawn, 1 + BATCH_PIXELS // (width * height))):
+            first = shard.start + len(labels)
+            numbers = range(first, first + len(batch))
+            pictures = [picture for _, picture in batch]
+            write("images", ".png", numbers, [encoded(picture.image) for picture in pictures])
+            lines = [yolo_lines(picture.spans.label, picture.boxes, width, height) for picture in pictures]
+            write("labels", ".txt", numbers, [text.encode() for text in lines])
             if shard.rendering.candle_truth:
-                write("candles", f"{stem}.json", CandleTruth.of(picture, window.ohlc).to_json().encode())
-            labels.append(spans.label)
-            on_last_candle += len(picture.candles) - 1 in spans.last.tolist()
-            if number < SHEET_PICTURES:
-                samples.append(annotate_small(picture))
+                truths = [CandleTruth.of(picture, window.ohlc) for window, picture in batch]
+                write("candles", ".json", numbers, [truth.to_json().encode() for truth in truths])
+            for number, picture in zip(numbers, pictures, strict=True):
+                labels.append(picture.spans.label)
+                on_last_candle += len(picture.candles) - 1 in picture.spans.last.tolist()
+                if number < SHEET_PICTURES:
+                    samples.append(annotate_small(picture))
     empty = sum(not len(each) for each in labels)
     return Tally(shard.split, np.concatenate(labels), empty, on_last_candle, samples), written
 
