@@ -15,7 +15,6 @@ from toolkit.patterns.rules.ruleset import RuleSet
 
 NAMES = tuple(rule.name for rule in classic_rules())
 LENGTHS = np.array([rule.length for rule in classic_rules()])
-DIRECTIONS = np.array([rule.info.direction for rule in classic_rules()])
 CONTEXT = expressions.CONTEXT
 WINDOW = CONTEXT + int(LENGTHS.max())
 COMMON = 12  # the abandoned babies, which come last, are too rare to score
